@@ -1,0 +1,1 @@
+"""Whole jobs: run what the inputs allow, choose the verdict, record what was skipped."""

@@ -1,0 +1,1 @@
+"""The frozen data types that every other layer passes around."""

@@ -1,0 +1,1 @@
+"""Readers for sampler output and published summaries."""

@@ -1,0 +1,1 @@
+"""One module a statistic: pure functions from posteriors to a frozen result."""

@@ -1,0 +1,1 @@
+"""Models with a forward prediction: the linear Gaussian model and background cosmology."""

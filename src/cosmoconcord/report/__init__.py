@@ -1,0 +1,1 @@
+"""Terminal text, HTML reports and tables. Nothing here computes a statistic."""

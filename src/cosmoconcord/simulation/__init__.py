@@ -1,0 +1,1 @@
+"""Calibration by mock data, for users who have a model."""
