@@ -1,0 +1,201 @@
+"""The distribution of a quadratic form in Gaussian variables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cosmoconcord.numerics.arrays import Floats, frozen
+from cosmoconcord.numerics.saddle_contour import log_upper_tail
+
+_TERMS_A_PASS = 2048  # rows × terms; keeps the temporaries in the processor's cache
+_QUANTILE_STEPS = 100
+
+
+def log_sf_rows(x: Floats, weights: Floats, noncentrality: Floats | None = None) -> Floats:
+    """ln P(Q > x) for a different distribution in each row: x (rows,), the rest (rows, terms)."""
+    return _log_tail(x, weights, noncentrality, upper=True)
+
+
+def log_cdf_rows(x: Floats, weights: Floats, noncentrality: Floats | None = None) -> Floats:
+    """ln P(Q ≤ x), as `log_sf_rows`."""
+    return _log_tail(x, weights, noncentrality, upper=False)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class GeneralizedChi2:
+    """The distribution of offset + Σ wᵢ (zᵢ + δᵢ)², for independent unit normal zᵢ.
+
+    Both tails have a relative error under 1e-9 down to 1e-300, and their logarithms go on beyond.
+    Methods take a number or an array, and are named as in `scipy.stats`.
+
+    Parameters
+    ----------
+    weights : (terms,), of either sign or zero. Repeat one for more degrees of freedom.
+    noncentrality : δ² of each term; zero by default
+    offset : a constant
+
+    >>> print(f"{GeneralizedChi2([1.0, 1.0]).logsf(3000.0):.6f}")
+    -1500.000000
+    """
+
+    weights: Floats
+    noncentrality: Floats
+    offset: float
+
+    def __init__(
+        self, weights: ArrayLike, noncentrality: ArrayLike | None = None, offset: float = 0
+    ) -> None:
+        w = np.atleast_1d(frozen(weights))
+        shifts = frozen(0 if noncentrality is None else noncentrality)
+        if w.ndim != 1 or shifts.shape not in {(), w.shape}:
+            raise ValueError(
+                f"GeneralizedChi2: the weights have shape {w.shape} and the noncentrality "
+                f"{shifts.shape}. Give one weight and one δ² for each term."
+            )
+        if not (np.isfinite(w).all() and np.isfinite(shifts).all() and np.isfinite(offset)):
+            raise ValueError("GeneralizedChi2: give finite weights, noncentrality and offset.")
+        if (shifts < 0).any():
+            raise ValueError("GeneralizedChi2: a noncentrality is negative. Give δ², not δ.")
+        shifts = np.broadcast_to(shifts, w.shape)
+        self.__dict__.update(weights=w, noncentrality=shifts, offset=float(offset))
+
+    def mean(self) -> float:
+        return self.offset + float(self.weights @ (1 + self.noncentrality))
+
+    def var(self) -> float:
+        return float(2 * self.weights**2 @ (1 + 2 * self.noncentrality))
+
+    def std(self) -> float:
+        return float(np.sqrt(self.var()))
+
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest possible value."""
+        low = -np.inf if (self.weights < 0).any() else self.offset
+        return low, np.inf if (self.weights > 0).any() else self.offset
+
+    def logsf(self, x: ArrayLike) -> Any:
+        """ln P(Q > x)."""
+        return log_sf_rows(*self._rows(x)).reshape(np.shape(x))[()]
+
+    def logcdf(self, x: ArrayLike) -> Any:
+        """ln P(Q ≤ x)."""
+        return log_cdf_rows(*self._rows(x)).reshape(np.shape(x))[()]
+
+    def logpdf(self, x: ArrayLike) -> Any:
+        """ln of the density."""
+        return _log_density(*self._rows(x)).reshape(np.shape(x))[()]
+
+    def sf(self, x: ArrayLike) -> Any:
+        """P(Q > x)."""
+        return np.exp(self.logsf(x))
+
+    def cdf(self, x: ArrayLike) -> Any:
+        """P(Q ≤ x)."""
+        return np.exp(self.logcdf(x))
+
+    def pdf(self, x: ArrayLike) -> Any:
+        """The density."""
+        return np.exp(self.logpdf(x))
+
+    def isf(self, p: ArrayLike) -> Any:
+        """The x that is exceeded with probability p."""
+        return self._quantile(p, 1.0)
+
+    def ppf(self, p: ArrayLike) -> Any:
+        """The x that is not exceeded with probability p."""
+        return self._quantile(p, -1.0)
+
+    def rvs(
+        self,
+        size: int | tuple[int, ...] | None = None,
+        rng: int | np.random.Generator | None = None,
+        *,
+        random_state: int | np.random.Generator | None = None,
+    ) -> Any:
+        """Random draws, new at each call unless `rng` (SciPy's `random_state`) is given."""
+        generator = np.random.default_rng(random_state if rng is None else rng)
+        total = np.full(() if size is None else size, self.offset)
+        for weight, shift in zip(self.weights, np.sqrt(self.noncentrality), strict=True):
+            total += weight * generator.normal(shift, size=size) ** 2
+        return total[()]
+
+    def _rows(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        values, used = np.asarray(x, dtype=float).ravel() - self.offset, self.weights != 0
+        shape = (len(values), int(used.sum()))
+        weights, shifts = self.weights[used], self.noncentrality[used]
+        return values, np.broadcast_to(weights, shape), np.broadcast_to(shifts, shape)
+
+    def _quantile(self, p: ArrayLike, side: float) -> Any:
+        """Solved in the smaller tail, which is an upper tail of Q or of −Q."""
+        tail = np.asarray(p, dtype=float)
+        if not ((tail >= 0) & (tail <= 1)).all():
+            raise ValueError("GeneralizedChi2: a probability must lie between 0 and 1.")
+        x = np.empty(tail.shape)
+        for sign, rows in ((side, tail <= 0.5), (-side, tail > 0.5)):
+            signed = GeneralizedChi2(sign * self.weights, self.noncentrality)
+            x[rows] = sign * _upper_quantile(signed, np.minimum(tail, 1 - tail)[rows])
+        return (x + self.offset)[()]
+
+
+def _log_tail(x: Floats, weights: Floats, shifts: Floats | None, *, upper: bool) -> Floats:
+    shifts = np.zeros(weights.shape) if shifts is None else shifts
+    log_p, is_upper = _log_outer(x, weights, shifts, density=False)
+    return np.where(is_upper == upper, log_p, np.log1p(-np.exp(log_p)) + 0.0)
+
+
+def _log_density(x: Floats, weights: Floats, shifts: Floats) -> Floats:
+    log_density, terms = _log_outer(x, weights, shifts, density=True)[0], weights.shape[1]
+    if terms <= 2:  # the only cases with a pole or a step at zero
+        at_zero = np.full(len(x), np.inf)
+        if terms == 2 and (np.sign(weights[:, 0]) == np.sign(weights[:, 1])).all():
+            at_zero = -(np.log(2 * np.abs(weights)) + shifts).sum(axis=1) / 2
+        log_density = np.where(x == 0, at_zero, log_density)
+    return log_density
+
+
+def _log_outer(x: Floats, weights: Floats, shifts: Floats, *, density: bool) -> tuple[Floats, Any]:
+    """ln of the tail that lies away from the mean (or of the density), and whether it is upper."""
+    is_upper = x >= np.einsum("ij,ij->i", weights, 1 + shifts)
+    sign = np.where(is_upper, 1.0, -1.0)
+    log_value = np.where(np.isnan(x), np.nan, -np.inf)
+    size = max(_TERMS_A_PASS // max(weights.shape[1], 1), 1)
+    for start in range(0, len(x), size):
+        part = slice(start, start + size)
+        y, w = sign[part] * x[part], sign[part, None] * weights[part]
+        inside = np.isfinite(y) & ((w > 0).any(axis=1) | (y < 0))
+        if inside.any():
+            log_value[part][inside] = log_upper_tail(
+                y[inside], w[inside], shifts[part][inside], density=density
+            )
+    return log_value, is_upper
+
+
+def _upper_quantile(law: GeneralizedChi2, p: Floats) -> Floats:
+    """Newton's method on ln p within a bracket; in ln |x| where the support ends at zero."""
+    end = law.support()[1]
+    x, rows = np.full(len(p), end), np.flatnonzero(p > 0)
+    if not law.weights.any() or not len(rows):
+        return x
+    log_p, unit = np.log(p[rows]), np.abs(law.weights).max()
+    low = np.full(len(rows), law.mean() - law.std())  # Cantelli's bound on the median
+    # Laurent and Massart's (2000) bound on the tail.
+    high = law.mean() + law.std() * np.sqrt(-2 * log_p) - 2 * unit * log_p
+    if end == 0:
+        high = np.minimum(high, -np.finfo(float).tiny)
+        low, high = -np.log(-low), -np.log(-high)
+    s = (low + high) / 2
+    for _ in range(_QUANTILE_STEPS):
+        x[rows] = at = -np.exp(-s) if end == 0 else s
+        log_sf = law.logsf(at)
+        excess = log_sf - log_p
+        low, high = np.where(excess > 0, s, low), np.where(excess > 0, high, s)
+        log_rate = law.logpdf(at) - log_sf - (s if end == 0 else 0)
+        newton = s + excess * np.exp(np.minimum(-log_rate, 700))
+        going = (np.abs(excess) > 1e-11) & (high - low > 1e-15 * np.abs(s))
+        s = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
+        rows, s, low, high, log_p = (array[going] for array in (rows, s, low, high, log_p))
+        if not len(rows):
+            break
+    return x
