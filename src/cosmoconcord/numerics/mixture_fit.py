@@ -1,0 +1,127 @@
+"""Fitting a mixture to weighted rows, by expectation-maximization with momentum.
+
+No step singles out an axis, so the fit follows any linear change of the parameters.
+"""
+
+import math
+
+import numpy as np
+
+from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.linalg import transpose, whitener
+from cosmoconcord.numerics.mixture import (
+    Mixture,
+    log_kernel,
+    quadratic_coefficients,
+    quadratic_features,
+    to_shares,
+)
+from cosmoconcord.numerics.moments import kish_size, weighted_moments
+
+_STEPS = 40
+_MOMENTUM = 0.8
+_PLAIN_STEPS = 3  # without momentum, at the start and at the end
+_TERMS_A_PASS = 1 << 16
+_RIDGE = 1e-6  # of the overall variance: narrower components are lost in single precision
+
+
+def fit_mixture(
+    x: Floats,
+    weights: Floats,
+    *,
+    n_components: int,
+    rng: np.random.Generator,
+    dof: float = math.inf,
+    steps: int = _STEPS,
+    effective_size: float | None = None,
+) -> Mixture:
+    """The mixture that best fits rows (n, d), in a time proportional to n × components × steps.
+
+    Each covariance is pulled towards the components' average by the worth of a few rows, out of
+    `effective_size` (by default that of independent rows), so none collapses onto a clump.
+    """
+    share = weights / weights.sum()
+    centre, cov = weighted_moments(x, share)
+    if n_components == 1 and math.isinf(dof):
+        return Mixture(np.ones(1), centre[None], cov[None])
+    white = whitener(cov)
+    z = (white @ (x - centre).T).astype(np.float32)
+    d = len(z)
+    length = max(_TERMS_A_PASS // n_components, 1024)
+    parts = [slice(start, start + length) for start in range(0, len(x), length)]
+    batches = [(quadratic_features(z[:, p]), share[p].astype(np.float32)) for p in parts]
+    pull = d / (effective_size or kish_size(share))
+
+    # Logs of weights and roots of covariances stay valid under the momentum's extrapolation.
+    seeds = _spread_seeds(z, share, n_components, rng)
+    roots = np.tile(np.eye(d) / n_components ** (0.5 / d) / 1.5, (n_components, 1, 1))
+    state = ahead = [np.full(n_components, -math.log(n_components)), seeds, roots]
+    for step in range(steps):
+        previous, state = state, _maximize(*_expect(batches, ahead, dof), d, pull)
+        momentum = _MOMENTUM if _PLAIN_STEPS <= step < steps - _PLAIN_STEPS else 0.0
+        ahead = _extrapolate(previous, state, momentum)
+
+    log_weights, means, roots = state
+    colour = np.linalg.inv(white)
+    roots = colour @ roots
+    return Mixture(np.exp(log_weights), centre + means @ colour.T, roots @ transpose(roots), dof)
+
+
+def _spread_seeds(z: Floats, share: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Rows drawn in turn with odds that grow with the distance from those already drawn."""
+    seeds, nearest = [], np.full(len(share), np.inf)
+    odds = share
+    for _ in range(count):
+        cumulative = np.cumsum(odds)
+        seed = z[:, np.searchsorted(cumulative, rng.random() * cumulative[-1])]
+        seeds.append(seed)
+        nearest = np.minimum(nearest, ((z - seed[:, None]) ** 2).sum(axis=0))
+        odds = share * np.minimum(nearest, 8 * len(z))  # capped, or outliers would win
+    return np.array(seeds, dtype=float)
+
+
+def _expect(
+    batches: list[tuple[Floats, Floats]], state: list[Floats], dof: float
+) -> tuple[Floats, Floats]:
+    """Each component's mass (K,) and its sums of the features (K, features)."""
+    log_weights, means, roots = state
+    inverse = np.linalg.inv(roots)
+    coefficients = quadratic_coefficients(means, transpose(inverse) @ inverse).astype(np.float32)
+    heights = log_weights - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+    offsets = heights.astype(np.float32)[:, None]
+    mass, sums = np.zeros(len(means)), np.zeros(coefficients.shape)
+    for features, share in batches:
+        distances = coefficients @ features
+        terms = log_kernel(distances, means.shape[1], dof)
+        terms += offsets
+        to_shares(terms)
+        terms *= share
+        mass += terms.sum(axis=1)
+        if math.isfinite(dof):  # a Student-t discounts its far rows
+            distances += dof
+            terms /= distances
+        sums += terms @ features.T
+    return mass, sums
+
+
+def _maximize(mass: Floats, sums: Floats, d: int, pull: float) -> list[Floats]:
+    averages = sums / np.maximum(sums[:, :1], 1e-300)
+    means = averages[:, 1 : d + 1]
+    index = np.arange(d)
+    upper = index[:, None] <= index
+    second = np.empty((len(mass), d, d))
+    second[:, upper] = transpose(second)[:, upper] = averages[:, d + 1 :]
+    covs = second - means[:, :, None] * means[:, None, :]
+    typical = np.tensordot(mass, covs, 1)
+    covs += (pull / (mass + pull))[:, None, None] * (typical - covs)
+    floor = _RIDGE * np.maximum(np.trace(second, axis1=1, axis2=2), 1)
+    covs += floor[:, None, None] * np.eye(d)
+    mass = mass + pull / d
+    return [np.log(mass / mass.sum()), means, np.linalg.cholesky(covs)]
+
+
+def _extrapolate(previous: list[Floats], state: list[Floats], momentum: float) -> list[Floats]:
+    """Carry on in the direction of the last step; a fast-shrinking component is left as it is."""
+    old, new = (np.diagonal(s[2], axis1=1, axis2=2) for s in (previous, state))
+    rate = momentum * (new > 0.7 * old).all(axis=1)
+    return [now + (rate * (now - before).T).T for before, now in zip(previous, state, strict=True)]
