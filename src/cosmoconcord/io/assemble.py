@@ -1,0 +1,193 @@
+"""From a reader's draft to a chain: rows cut, values checked, names and units made common."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cosmoconcord.core.chain import Chain
+from cosmoconcord.core.errors import InputError, listing
+from cosmoconcord.core.prior import Prior
+from cosmoconcord.io.burn_in import burn_in_rows
+from cosmoconcord.io.common import translation_of
+from cosmoconcord.io.derive import following
+from cosmoconcord.io.draft import LOG_ZERO, BurnIn, Draft
+from cosmoconcord.numerics.arrays import Bools, Floats
+
+# Added to every chain from which they follow; `with_derived` gives the rest on request.
+_ALWAYS_DERIVED = ("ombh2", "omch2", "logA", "H0", "omegam", "sigma8", "S8")
+_LARGEST_VALUE = 1e150  # its square is still a float
+
+
+def assemble(draft: Draft, burn_in: BurnIn) -> Chain:
+    """The chain of a draft, whose columns are moved into it one by one to save memory."""
+    weights = np.ones(len(draft)) if draft.weights is None else draft.weights
+    _check_rows(draft, weights)
+    _cut_burn_in(draft, weights, burn_in)
+    keep = _kept(draft)
+    if not weights[keep].any():
+        raise InputError(
+            f"{draft.label}: no row with any weight is left. Check the weights and the burn-in."
+        )
+    _drop_unusable_derived(draft, keep)
+    rows: Any = slice(None) if keep.all() else np.flatnonzero(keep)
+    columns = {name: draft.columns.pop(name)[rows] for name in list(draft.columns)}
+    return _in_common_units(draft, columns, weights[rows], rows)
+
+
+def _kept(draft: Draft) -> Bools:
+    return np.ones(len(draft), dtype=bool) if draft.dropped is None else ~draft.dropped
+
+
+def _is_usable(column: Floats) -> Bools:
+    return np.abs(column) < _LARGEST_VALUE
+
+
+def _check_rows(draft: Draft, weights: Floats) -> None:
+    """Drop the rows of zero probability, and name the place of any other that is not finite."""
+    _refuse(draft, ~(np.isfinite(weights) & (weights >= 0)), "the weight", weights)
+    logs = {"ln L": draft.log_likelihood, "ln prior": draft.log_prior, "ln p": draft.log_posterior}
+    columns = {name: column for name, column in logs.items() if column is not None}
+    for column in columns.values():
+        draft.drop(column <= LOG_ZERO, "zero likelihood or prior")
+    columns |= {f"χ² of {name}": column for name, column in draft.chi2.items()}
+    columns |= {name: c for name, c in draft.columns.items() if name not in draft.derived}
+    for name, column in columns.items():
+        if (bad := ~_is_usable(column)).any():
+            draft.drop(bad & (weights == 0), "zero likelihood or prior")
+            _refuse(draft, bad, name, column)
+
+
+def _refuse(draft: Draft, bad: Bools, what: str, column: Floats) -> None:
+    if len(rows := np.flatnonzero(bad & _kept(draft))):
+        value = column[rows[0]]
+        fault = "negative" if what == "the weight" and value < 0 else "not finite"
+        raise InputError(
+            f"{draft.place(rows[0])}: {what} is {fault} ({value:g}). Repair or remove that row, "
+            "or check that the columns are what their names say."
+        )
+
+
+def _drop_unusable_derived(draft: Draft, keep: Bools) -> None:
+    derived = (name for name in draft.columns if name in draft.derived)
+    if bad := [name for name in derived if (keep & ~_is_usable(draft.columns[name])).any()]:
+        draft.note(f"Left out, because not finite in every row: {listing(bad)}.")
+        for name in bad:
+            del draft.columns[name]
+
+
+def _cut_burn_in(draft: Draft, weights: Floats, burn_in: BurnIn) -> None:
+    if burn_in == 0:
+        return
+    if draft.run.sampling != "mcmc" or draft.burn_in_is_gone:
+        if draft.burn_in_is_gone or burn_in != "auto":
+            cause = "says that it is gone" if draft.burn_in_is_gone else "is not a Markov chain"
+            draft.note(f"No burn-in is cut, because the run {cause}.")
+        return
+    rows = np.flatnonzero(_kept(draft))
+    ids = np.zeros(len(rows), dtype=int) if draft.chain_ids is None else draft.chain_ids[rows]
+    order = np.argsort(ids, kind="stable")
+    present, starts = np.unique(ids[order], return_index=True)
+    chains = np.split(rows[order], starts[1:])[: len(present)]
+    if burn_in == "auto":
+        sampled = [column for name, column in draft.columns.items() if name not in draft.derived]
+        height = _log_posterior(draft)
+        cuts = burn_in_rows(chains, sampled, weights, height) if sampled else [0] * len(chains)
+        if not any(cuts):
+            draft.note("No burn-in was found.")
+    else:
+        cuts = [int(burn_in * len(chain)) for chain in chains]
+    for index, chain, cut in zip(present, chains, cuts, strict=True):
+        source = draft.chain_names[index] if draft.chain_names else f"chain {index}"
+        draft.drop(chain[:cut], "burn-in", source)
+        if cut == len(chain):
+            draft.caution(f"{source} never reaches the posterior of the others, and is left out.")
+
+
+def _log_posterior(draft: Draft) -> Floats | None:
+    if draft.log_posterior is not None or draft.log_likelihood is None:
+        return draft.log_posterior
+    return draft.log_likelihood + (0.0 if draft.log_prior is None else draft.log_prior)
+
+
+def _in_common_units(draft: Draft, own: dict[str, Floats], weights: Floats, rows: Any) -> Chain:
+    typical = {name: float(weights @ column / weights.sum()) for name, column in own.items()}
+    common = translation_of(typical, draft.derived, draft.dialect)
+    edges = {name: (prior.low, prior.high) for name, prior in draft.priors.items()}
+    bounds = common.bounds({n: e for n, e in (draft.bounds | edges).items() if _is_edge(e)})
+    columns = {}
+    for old, name in common.names.items():
+        factor = common.factors[old]
+        columns[name] = own.pop(old) if factor == 1 else own.pop(old) * factor
+    run = common.run(draft.run)
+    _drop_broken_bounds(columns, weights, bounds, common.of(draft.periodic))
+    prior = Prior(common.priors(draft.priors), draft.extra_priors)
+    sampled = common.of(set(typical) - draft.derived)
+    log_prior = None
+    if draft.log_prior is not None:
+        jacobian = sum(math.log(f) for old, f in common.factors.items() if old not in draft.derived)
+        log_prior = draft.log_prior[rows] - jacobian
+    if not run.missing_sampled and (log_prior is None or not run.log_prior_is_normalized):
+        stated = _stated_log_prior(prior, {name: columns[name] for name in sampled})
+        if stated is not None and (log_prior is None or np.ptp(stated - log_prior) < 0.02):
+            log_prior, run = stated, replace(run, log_prior_is_normalized=True)
+    wanted = [name for name in _ALWAYS_DERIVED if name not in run.fixed]
+    added, inherited = following(columns, bounds, run.fixed, wanted)
+    if added:
+        run = replace(run, notes=(*run.notes, f"Derived from other columns: {listing(added)}."))
+    names = (*columns, *added)
+    return Chain(
+        _stacked(columns, added),
+        names=names,
+        weights=weights,
+        log_likelihood=None if draft.log_likelihood is None else draft.log_likelihood[rows],
+        log_prior=log_prior,
+        bounds=bounds | inherited,
+        derived=[name for name in names if name not in sampled],
+        periodic=common.of(draft.periodic),
+        chain_ids=None if draft.chain_ids is None else draft.chain_ids[rows],
+        chi2={name: column[rows] for name, column in draft.chi2.items()},
+        prior=prior,
+        label=draft.label,
+        run=run,
+    )
+
+
+def _is_edge(edges: tuple[float, float]) -> bool:
+    return edges != (-math.inf, math.inf)
+
+
+def _drop_broken_bounds(
+    columns: dict[str, Floats],
+    weights: Floats,
+    bounds: dict[str, tuple[float, float]],
+    periodic: tuple[str, ...],
+) -> None:
+    """Forget edges that the samples cross, such as a derived parameter's plotting range."""
+    for name, (low, high) in list(bounds.items()):
+        column = columns[name]
+        outside = (column < low - 1e-5 * abs(low)) | (column > high + 1e-5 * abs(high))
+        if low < high and name not in periodic and weights[outside].any():
+            del bounds[name]
+
+
+def _stated_log_prior(prior: Prior, sampled: dict[str, Floats]) -> Floats | None:
+    """The normalized prior density, if the files give the whole of it."""
+    if not sampled or not prior.is_normalizable(tuple(sampled)):
+        return None
+    total: Any = 0.0
+    for name, column in sampled.items():
+        shape = prior.parameters[name]
+        total = total + shape.log_pdf(np.clip(column, shape.low, shape.high))  # rounded in files
+    return np.asarray(total) if np.isfinite(total).all() else None
+
+
+def _stacked(columns: dict[str, Floats], added: dict[str, Floats]) -> Floats:
+    """One read-only table. Each column is released once it is copied."""
+    columns.update(added)
+    table = np.empty((len(columns), len(next(iter(columns.values())))))
+    for index, name in enumerate(list(columns)):
+        table[index] = columns.pop(name)
+    table.flags.writeable = False
+    return table.T

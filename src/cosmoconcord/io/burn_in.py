@@ -1,0 +1,125 @@
+"""Finding the start of each Markov chain that is not yet drawn from the posterior.
+
+The second halves of all chains stand for the posterior. Two tests, each with a false-alarm rate
+far below 1%, are repeated on what is left until neither fires:
+
+- a chain that starts far below the posterior's range of ln p is cut to twice the time that it
+  takes to reach the median;
+- one whose first k steps have a mean that autocorrelation cannot explain, in ln p, in the
+  distance from the centre or in any parameter, loses 2k steps, and at most its first half. The
+  mean of all chains is tested too, which finds walkers that spread from a small ball.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cosmoconcord.numerics.arrays import Floats, Ints
+
+_FEWEST_ROWS = 20
+_POINTS_A_CHAIN, _POINTS_IN_ALL = 1024, 16_384
+_MOST_PARAMETERS = 100
+_ROUNDS = 6
+_THRESHOLD = 5.0  # standard errors
+_CLIP = 3.0  # standard deviations; keeps a heavy tail from passing for a trend
+
+
+def burn_in_rows(
+    chains: Sequence[Ints], columns: Sequence[Floats], weights: Floats, log_posterior: Floats | None
+) -> list[int]:
+    """How many rows to cut from each chain, given as its row numbers in order."""
+    cuts = [0] * len(chains)
+    for _ in range(_ROUNDS):
+        rests = {i: rows[cut:] for i, (rows, cut) in enumerate(zip(chains, cuts, strict=True))}
+        rests = {i: r for i, r in rests.items() if len(r) >= _FEWEST_ROWS and weights[r].any()}
+        if not rests:
+            break
+        n_points = int(np.clip(_POINTS_IN_ALL // len(rests), 64, _POINTS_A_CHAIN))
+        steps = [_even_steps(weights[rows], n_points) for rows in rests.values()]
+        points = np.array([rows[s[:-1]] for rows, s in zip(rests.values(), steps, strict=True)])
+        x = np.array([column[points] for column in columns[:_MOST_PARAMETERS]])
+        with np.errstate(all="ignore"):
+            climbs, drifts = _tests(x, None if log_posterior is None else log_posterior[points])
+        before = list(cuts)
+        for i, step, climb, drift in zip(rests, steps, climbs, drifts, strict=True):
+            drifted = min(cuts[i] + step[drift], len(chains[i]) // 2)
+            cuts[i] = int(max(cuts[i] + step[climb], drifted))
+        if cuts == before:
+            break
+    return cuts
+
+
+def _even_steps(weights: Floats, n_points: int) -> Ints:
+    """Positions of rows at equal steps of weight from the first, and then the end."""
+    total = np.cumsum(weights)
+    steps = np.searchsorted(total, np.arange(n_points) * (total[-1] / n_points), side="right")
+    return np.append(steps, len(weights))
+
+
+def _tests(x: Floats, log_posterior: Floats | None) -> tuple[Ints, Ints]:
+    """Points to cut by each test. `x` is (parameters, chains, points)."""
+    x = _standardized(x)
+    late = _late(x).reshape(len(x), -1)
+    variances, axes = np.linalg.eigh(late @ late.T / late.shape[1])
+    real = variances > 1e-9
+    white = (axes[:, real] / np.sqrt(variances[real])).T @ x.reshape(len(x), -1)
+    closeness = -0.5 * (white**2).sum(axis=0).reshape(x.shape[1:])
+    if log_posterior is None:
+        climbs, series = _climbs(closeness, _late(closeness).min()), [closeness]
+    else:
+        climbs, series = _climbs(log_posterior, np.inf), [closeness, log_posterior]
+    if climbs.any():
+        return climbs, np.zeros_like(climbs)
+    return climbs, _drifts(np.concatenate([x, _standardized(np.array(series))]))
+
+
+def _late(series: Floats) -> Floats:
+    return series[..., series.shape[-1] // 2 :]
+
+
+def _standardized(series: Floats) -> Floats:
+    centred = series - _late(series).mean(axis=(1, 2), keepdims=True)
+    scale = _late(centred).std(axis=(1, 2), keepdims=True)
+    return np.clip(np.nan_to_num(centred / np.where(scale > 0, scale, np.inf)), -1e6, 1e6)
+
+
+def _climbs(height: Floats, highest_floor: float) -> Ints:
+    n_points = height.shape[1]
+    low, median = np.quantile(_late(height), [0.16, 0.5])
+    floor = min(median - 4.5 * (median - low) - 6, highest_floor)  # p < 1e-5 for any χ²
+    target = np.where(height.max(axis=1) >= median, median, floor)
+    reached = height >= target[:, None]
+    arrival = np.where(reached.any(axis=1), reached.argmax(axis=1), n_points)
+    return np.where(height[:, 0] < floor, np.minimum(2 * arrival, (arrival + n_points) // 2), 0)
+
+
+def _drifts(series: Floats) -> Ints:
+    clipped = _standardized(np.clip(series, -_CLIP, _CLIP))
+    n_chains = series.shape[1]
+    noise = _long_run_variance(clipped)
+    own = _drift(clipped, 1.0, np.maximum(noise, np.median(noise, axis=1, keepdims=True)), n_chains)
+    together = clipped.mean(axis=1, keepdims=True)
+    joint_noise = np.maximum(
+        _long_run_variance(together), noise.mean(axis=1, keepdims=True) / n_chains
+    )
+    variance = np.maximum(_late(together).var(axis=2, keepdims=True), 1 / n_chains)
+    return np.maximum(own, _drift(together, variance, joint_noise, 1))
+
+
+def _long_run_variance(series: Floats) -> Floats:
+    """k times the variance of a mean of k points: the largest over batch sizes k, for safety."""
+    batches, size = _late(series), 1
+    largest = np.full((*series.shape[:2], 1), 1e-12)
+    while batches.shape[2] >= 8:
+        largest = np.maximum(largest, size * (batches**2).mean(axis=2, keepdims=True))
+        batches, size = (batches[..., :-1:2] + batches[..., 1::2]) / 2, 2 * size
+    return largest
+
+
+def _drift(series: Floats, variance: Floats | float, noise: Floats, n_chains: int) -> Ints:
+    """Twice the length of each chain's most significant opening stretch, or 0 if none is."""
+    half = series.shape[2] // 2
+    k = np.arange(1, half + 1)
+    error = np.sqrt(np.minimum(variance, noise / k) + noise / (half * n_chains))
+    z = np.abs(np.cumsum(series[..., :half], axis=2) / k / error).max(axis=0)
+    return np.where(z.max(axis=1) > _THRESHOLD, np.minimum(2 * (z.argmax(axis=1) + 1), half), 0)

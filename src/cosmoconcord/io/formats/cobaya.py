@@ -1,0 +1,203 @@
+"""Cobaya: MCMC and PolyChord runs, tempered or post-processed, with or without their YAML."""
+
+import math
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosmoconcord.core.errors import InputError
+from cosmoconcord.core.prior import ParameterPrior
+from cosmoconcord.io.draft import Draft, Options, draft_of, looks_nested, named
+from cosmoconcord.io.formats import polychord
+from cosmoconcord.io.getdist_files import read_minimum
+from cosmoconcord.io.locate import required_chain_files
+from cosmoconcord.io.table import Layout, read_table, shared_header
+from cosmoconcord.io.text import beside, number
+from cosmoconcord.io.yaml_file import mapping, read_yaml
+from cosmoconcord.numerics.arrays import Floats
+
+_PLUMBING = ("speed", "stop_at_error", "version", "input_params", "output_params", "path", "type")
+
+
+def read(root: Path, options: Options) -> Draft:
+    paths = required_chain_files(root)
+    header = shared_header(paths)
+    table = read_table(paths, Layout(n_columns=len(header)))
+    draft = draft_of(table, named(header[2:], table.columns[2:], paths[0]), root, "cobaya")
+    draft.weights, draft.log_posterior = table.columns[0], -table.columns[1]
+    updated, given = beside(root, ".updated.yaml"), beside(root, ".input.yaml")
+    draft.add_files(updated, given)
+    inputs = mapping(given and read_yaml(given))
+    info = mapping(updated and read_yaml(updated)) or inputs
+    take_logs(draft, draft.log_posterior, tuple(mapping(info.get("likelihood"))))
+    if info.get("params"):
+        _take_parameters(draft, info)
+        _take_likelihood_names(draft, mapping(info.get("likelihood")))
+    else:
+        _guess_derived(draft)
+    samplers = mapping(info.get("sampler")) or mapping(inputs.get("sampler"))
+    lnl = draft.log_likelihood
+    is_nested = any("polychord" in name.lower() for name in samplers) or beside(root, ".logZ")
+    if is_nested or (lnl is not None and looks_nested(draft.log_posterior, draft.weights)):
+        draft.record(sampling="nested")
+        _take_evidence(draft, root)
+    skip = _value(mapping(inputs.get("post")).get("skip")) or _value(
+        mapping(info.get("post")).get("skip")
+    )
+    draft.burn_in_is_gone = bool(skip)
+    minimum, best = beside(root, ".minimum"), beside(root, ".bestfit")
+    draft.add_files(minimum or best)
+    draft.record(
+        best_fit=read_minimum(minimum or best, "posterior" if minimum else "likelihood")[0]
+    )
+    return draft
+
+
+def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] = ()) -> None:
+    """Move the prior and χ² columns out of the parameters, and undo any temperature."""
+    names = list(draft.columns)
+    logs = {n: draft.columns.pop(n) for n in names if re.match(r"(chi2|minuslogprior)(__|$)", n)}
+    if not draft.columns or not {"chi2", "minuslogprior"} <= logs.keys():
+        raise InputError(
+            f"{draft.run.files[0]} lacks parameters, or Cobaya's columns chi2 and minuslogprior. "
+            'To read it as a plain table, give format="table".'
+        )
+    draft.log_likelihood, draft.log_prior = -logs["chi2"] / 2, -logs["minuslogprior"]
+    parts = [name[6:] for name in names[names.index("chi2") :] if name.startswith("chi2__")]
+    if likelihoods and set(likelihoods) <= set(parts):
+        parts = [name for name in parts if name in likelihoods]
+    draft.chi2 = {name: logs[f"chi2__{name}"] for name in parts}
+    draft.record(likelihoods=tuple(name for name in parts if name != "one"))
+    external = (name.partition("__")[2] for name in logs if name.startswith("minuslogprior__"))
+    draft.extra_priors = tuple(f"external prior {name}" for name in external if name != "0")
+    ratio = (draft.log_likelihood + draft.log_prior) / log_posterior
+    ratio = ratio[np.isfinite(ratio)]
+    if len(ratio) and np.ptp(np.quantile(ratio, [0.1, 0.9])) < 1e-3:
+        draft.cool(log_posterior, round(float(np.median(ratio)), 4))
+
+
+def _value(entry: Any) -> float | None:
+    return number(entry.replace(".inf", "inf")) if isinstance(entry, str) else None
+
+
+def _take_parameters(draft: Draft, info: dict[str, Any]) -> None:
+    theory = mapping(info.get("theory"))
+    draft.dialect = "class" if any("class" in name.lower() for name in theory) else None
+    extra = {
+        k: v
+        for code in theory.values()
+        for k, v in mapping(mapping(code).get("extra_args")).items()
+    }
+    fixed = {name: _value(extra.get(name)) for name in ("nnu", "mnu")}
+    latex, sampled = {}, []
+    for name, entry in mapping(info["params"]).items():
+        block = mapping(entry)
+        latex[name] = str(block.get("latex", ""))
+        if block.get("prior", "null") != "null":
+            sampled.append(name)
+            draft.priors[name] = _prior(block["prior"])
+            if str(block.get("periodic")).lower() == "true":
+                draft.periodic.add(name)
+        else:
+            fixed[name] = _value(block.get("value", entry))
+            if "min" in block or "max" in block:
+                draft.bounds[name] = _ends(block.get("min"), block.get("max"))
+    draft.derived = set(draft.columns) - set(sampled)
+    draft.record(
+        latex=latex,
+        fixed={name: value for name, value in fixed.items() if value is not None},
+        missing_sampled=tuple(name for name in sampled if name not in draft.columns),
+    )
+    external = mapping(info.get("prior"))
+    texts = [
+        " ".join(f"external prior {n}: {str(code)[:200]}".split()) for n, code in external.items()
+    ]
+    draft.extra_priors = tuple(texts) or draft.extra_priors
+    h0_range = extra.get("theta_H0_range")
+    if isinstance(h0_range, list) and len(h0_range) == 2 and "H0" not in sampled:
+        draft.extra_priors += ("{:g} < H0 < {:g}".format(*_ends(*h0_range)),)
+
+
+def _ends(low: Any, high: Any) -> tuple[float, float]:
+    lower, upper = _value(low), _value(high)
+    return -math.inf if lower is None else lower, math.inf if upper is None else upper
+
+
+def _prior(entry: Any) -> ParameterPrior:
+    """Limits, or a SciPy distribution with `loc` and `scale`, for which limits may stand in."""
+    if isinstance(entry, list) and len(entry) == 2:
+        return ParameterPrior("uniform", *_ends(*entry))
+    block = mapping(entry)
+    shape, loc, scale = block.get("dist", "uniform"), _value(block.get("loc")) or 0.0, 1.0
+    scale = abs(_value(block.get("scale")) or scale)
+    limited = "min" in block or "max" in block
+    limits = _ends(block.get("min"), block.get("max"))
+    a, b = _ends(block.get("a"), block.get("b"))
+    support = limits if limited else (loc + a * scale, loc + b * scale)
+    match shape:
+        case "uniform" if block:
+            return ParameterPrior("uniform", *(limits if limited else (loc, loc + scale)))
+        case "norm" if not limited:
+            return ParameterPrior("gaussian", loc=loc, scale=scale)
+        case "truncnorm":
+            return ParameterPrior("gaussian", *support, loc, scale)
+        case "halfnorm":
+            return ParameterPrior("gaussian", loc, math.inf, loc, scale)
+        case "expon":
+            return ParameterPrior("exponential", loc, math.inf, scale=scale)
+        case "loguniform" | "reciprocal" if loc == 0 and not limited:
+            return ParameterPrior("log-uniform", *support)
+    return ParameterPrior("other", *limits)
+
+
+def _take_likelihood_names(draft: Draft, likelihoods: dict[str, Any]) -> None:
+    """A user's own likelihood may have any name, so a digest of its settings goes with it."""
+
+    def identity(name: str) -> str:
+        entry = likelihoods.get(name)
+        block = mapping(entry) or {"external": entry}
+        is_own = block.get("external") not in (None, "null", "")
+        if not is_own and "gaussian" not in str(block.get("class", name)).lower():
+            return name
+        settings = sorted((key, str(value)) for key, value in block.items() if key not in _PLUMBING)
+        return f"{name} #{zlib.crc32(repr(settings).encode()):08x}"
+
+    draft.record(likelihoods=tuple(identity(name) for name in draft.run.likelihoods))
+
+
+def _guess_derived(draft: Draft) -> None:
+    """Cobaya writes the sampled parameters first, and its presets begin the rest with these."""
+    names = list(draft.columns)
+    follows = {
+        "As": {"logA"},
+        "A_s": {"logA"},
+        "H0": {"theta_MC_100", "cosmomc_theta", "theta_s_100", "theta_s_1e2", "thetastar"},
+        "omegam": {"omch2", "omm"},
+        "Omega_m": {"omega_cdm"},
+        "omch2": {"omm", "omegam"},
+        "sigma8": {"logA", "As"},
+    }
+    firsts = [i for i, name in enumerate(names) if follows.get(name, set()) & set(names[:i])]
+    draft.derived = set(names[firsts[0] :]) if firsts else set()
+    draft.note(
+        "Without the run's YAML file its priors are unknown, and "
+        + (f"the columns from {names[firsts[0]]} on" if firsts else "no columns")
+        + " are taken as derived."
+    )
+
+
+def _take_evidence(draft: Draft, root: Path) -> None:
+    """.logZ already allows for invalid prior draws; the raw output does not."""
+    folders = (f"{root.name}_polychord_raw", "raw_polychord_output")
+    raws = (root.parent / folder / root.name for folder in folders)
+    if raw := next((raw for raw in raws if beside(raw, ".stats", "_dead-birth.txt")), None):
+        is_flat = bool(draft.log_prior is not None and np.ptp(draft.log_prior) < 1e-6)
+        polychord.take_run(draft, raw, polychord.log_valid_share(raw), is_true_likelihood=is_flat)
+    if path := beside(root, ".logZ"):
+        stored = mapping(read_yaml(path))
+        if (value := _value(stored.get("logZ"))) is not None:
+            draft.add_files(path)
+            draft.store_evidence(value, _value(stored.get("logZstd")))

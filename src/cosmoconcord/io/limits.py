@@ -1,0 +1,29 @@
+"""The largest inputs that are read. Past them, a file is refused before it fills the memory."""
+
+from cosmoconcord.core.errors import InputError
+
+MOST_COLUMNS = 5_000
+MOST_VALUES = 1_000_000_000  # rows times columns
+MOST_TABLE_BYTES = 20 * 2**30  # one file, after decompression
+MOST_EXPANSION = 200  # of a compressed file that passes MOST_TEXT_BYTES; chains give 2 to 20
+MOST_TEXT_BYTES = 32 * 2**20  # settings, names and matrices
+MOST_JSON_BYTES = 2**30
+MOST_LINE_BYTES = 2**20
+MOST_COMMENTS = 100_000  # later ones are skipped unread
+MOST_YAML_BYTES = 2 * 2**20
+MOST_YAML_DEPTH = 50
+MOST_YAML_NODES = 500_000  # with every alias written out
+
+
+def check_shape(n_rows: int, n_columns: int, source: object) -> None:
+    """Refuse a table that is too large."""
+    if n_columns > MOST_COLUMNS:
+        raise InputError(
+            f"{source} has {n_columns:,} columns; the limit is {MOST_COLUMNS:,}. Keep only the "
+            "columns that you need, with one row for each sample."
+        )
+    if n_rows * n_columns > MOST_VALUES:
+        raise InputError(
+            f"{source} has {n_rows:,} rows of {n_columns:,} values; the limit is "
+            f"{MOST_VALUES:,} values. Thin the chain."
+        )
