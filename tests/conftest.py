@@ -17,3 +17,17 @@ def data():
         reason = f"no public chains in {folder}; set COSMOCONCORD_DATA"
         pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
     return folder
+
+
+@pytest.fixture(scope="session")
+def planck_des(data):
+    """Planck 2018, DES Y1, their joint run and their prior."""
+    import cosmoconcord as cc
+
+    roots = {
+        "planck": "Planck18TTTEEE",
+        "des": "DES",
+        "joint": "Planck18TTTEEE_DES",
+        "prior": "prior",
+    }
+    return {key: cc.read_chain(data / "planck18-des-y1" / root) for key, root in roots.items()}

@@ -9,8 +9,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from cosmoconcord.core.chain import Chain
+from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.posterior import Posterior
-from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Ints
+from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Ints, Seed
 from cosmoconcord.numerics.moments import (
     effective_sizes,
     kish_size,
@@ -49,6 +50,16 @@ def once(function: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     return remembered
 
 
+def seed_from(rng: Seed) -> int:
+    """The root of a job's random streams, from a user's seed or Generator."""
+    try:
+        return int(np.random.default_rng(rng).integers(2**62))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The seed {rng!r} cannot be used. Give a whole number from 0 up, or a Generator."
+        ) from None
+
+
 def stream(seed: int, purpose: str) -> np.random.Generator:
     """A generator of its own for each purpose, so no result depends on what else was run."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
@@ -67,11 +78,12 @@ class Marginal:
     names: tuple[str, ...]
     seed: int = DEFAULT_SEED
     near: Mapping[str, float] = field(default_factory=dict)
+    alias: str = ""  # replaces a label that would not tell this run from the others
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property
     def label(self) -> str:
-        return self.source.label
+        return self.alias or self.source.label
 
     @property
     def is_exact(self) -> bool:

@@ -79,3 +79,9 @@ def check_covariance(cov: Floats, names: Sequence[str], label: str) -> None:
             f"{label}: the covariance is singular, because {involved} are linearly dependent. "
             "Leave one of them out of the parameters (--params)."
         )
+
+
+def check_choice(value: object, choices: Sequence[str], what: str) -> None:
+    """Refuse an option's value that is not one of its choices."""
+    if value not in choices:
+        raise InputError(f"{value!r} is not a {what}. Choose from {listing(choices, 40)}.")

@@ -1,7 +1,7 @@
 """Whether Gaussian formulas can be trusted, judged by the size of the departure.
 
 A long enough chain detects any departure, so nothing here is a significance test. A departure
-counts when it is large enough to move a σ, and clearly more than the chain's noise.
+counts when it is large enough to move a σ, and clearly more than a Gaussian chain's noise.
 """
 
 import numpy as np
@@ -11,21 +11,26 @@ from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.marginal import Marginal, once
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.numerics.arrays import Floats
-from cosmoconcord.numerics.cumulants import cumulant_features, squared_length
+from cosmoconcord.numerics.cumulants import cumulant_features, gaussian_scatter, squared_length
 from cosmoconcord.numerics.linalg import whitener
 
 LARGEST_DEPARTURE = 0.05  # nats
+LARGEST_UPDATE_DEPARTURE = 0.025
 LARGEST_SIGMA_BIAS = 0.3
+LARGEST_WIDTH_BIAS = 0.15  # σ
 _FURTHEST_EXPANSION = 4.0  # σ; the series for the bias means nothing beyond
-_CLEARLY = 2.0  # errors
+_CLEARLY = 3.0  # times the noise
 
 
 @once
 def departure(marginal: Marginal) -> Estimate:
-    """Roughly the relative entropy, in nats, of a posterior to the Gaussian with its moments."""
+    """Roughly the relative entropy, in nats, of a posterior to the Gaussian with its moments.
+
+    The error is the scatter that a Gaussian chain of the same effective size would show.
+    """
     if marginal.is_exact:
         return Estimate(0.0)
-    return Estimate(*squared_length(_features(marginal, whitener(marginal.cov))))
+    return _departure([_features(marginal, whitener(marginal.cov))], [marginal])
 
 
 def is_gaussian(marginal: Marginal) -> bool:
@@ -40,30 +45,33 @@ def why_not_gaussian(pair: Pair) -> str | None:
     What counts is the shape of the difference of the two: a curved posterior does no harm beside a
     much wider Gaussian one, and a mild skew matters more at 4σ than at 1σ.
     """
-    chains = [(m, sign) for m, sign in ((pair.a, -1), (pair.b, 1)) if not m.is_exact]
-    if not chains:
+    signed = [(m, sign) for m, sign in ((pair.a, -1), (pair.b, 1)) if not m.is_exact]
+    if not signed:
         return None
+    chains = [m for m, _ in signed]
     white = whitener(pair.a.cov + pair.b.cov)
-    features = [_features(m, sign * white) for m, sign in chains]
-    sizes = [squared_length(f)[0] for f in features]
-    culprits = [m for (m, _), size in zip(chains, sizes, strict=True) if size >= max(sizes) / 3]
-    subject = _subject(culprits or [m for m, _ in chains])
-    total = Estimate(*squared_length(np.sum(features, axis=0)))
-    if _exceeds(total, LARGEST_DEPARTURE):
+    features = [_features(m, sign * white) for m, sign in signed]
+    sizes = [abs(squared_length(f)) for f in features]
+    subject = _subject([m for m, s in zip(chains, sizes, strict=True) if s >= max(sizes) / 3])
+    if _exceeds(_departure(features, chains), LARGEST_DEPARTURE):
         return f"{subject} far from Gaussian in these parameters"
-    bias = _sigma_bias(chains, white, pair.b.mean - pair.a.mean)
-    if _exceeds(bias, LARGEST_SIGMA_BIAS):
-        return (
-            f"{subject} not Gaussian along the shift, enough to move the Gaussian formula by "
-            f"about {bias.value:.1f}σ"
-        )
+    if _exceeds(_tail_bias(signed, white, pair.a.mean - pair.b.mean), LARGEST_SIGMA_BIAS):
+        return f"{subject} not Gaussian in the tail along the shift"
     return None
 
 
 def why_not_gaussian_update(base: Marginal, updated: Marginal) -> str | None:
     """Why Gaussian formulas cannot give a σ for an update; None when they can."""
-    if culprits := [m for m in (base, updated) if not is_gaussian(m)]:
+    both = (base, updated)
+    if culprits := [m for m in both if _exceeds(departure(m), LARGEST_UPDATE_DEPARTURE)]:
         return f"{_subject(culprits)} far from Gaussian in these parameters"
+    if base.is_exact:
+        return None
+    shift = updated.mean - base.mean
+    if _exceeds(_tail_bias([(base, 1)], whitener(base.cov), shift), LARGEST_SIGMA_BIAS):
+        return f"{base.label} is not Gaussian in the tail along the shift"
+    if _width_bias(base, updated) > LARGEST_WIDTH_BIAS:
+        return f"{base.label} is too skewed along the shift for an update that adds so little"
     return None
 
 
@@ -72,7 +80,7 @@ def _subject(marginals: list[Marginal]) -> str:
 
 
 def _exceeds(size: Estimate, limit: float) -> bool:
-    return size.value > max(limit, limit / 2 + _CLEARLY * (size.error or 0))
+    return size.value > max(limit, limit / 3 + _CLEARLY * (size.error or 0))
 
 
 def _features(marginal: Marginal, transform: Floats) -> Floats:
@@ -80,19 +88,55 @@ def _features(marginal: Marginal, transform: Floats) -> Floats:
     return np.hstack(cumulant_features(z, marginal.weights, marginal.resampling.block))
 
 
-def _sigma_bias(chains: list[tuple[Marginal, int]], white: Floats, shift: Floats) -> Estimate:
-    """The size of the Cornish-Fisher correction to the σ of the difference along its shift."""
-    distance = float(np.linalg.norm(white @ shift))
+def _departure(features: list[Floats], chains: list[Marginal]) -> Estimate:
+    noise = gaussian_scatter(len(chains[0].names), min(m.effective_size for m in chains))
+    return Estimate(squared_length(np.sum(features, axis=0)), noise)
+
+
+def _shape_along(marginal: Marginal, direction: Floats) -> tuple[float, float, float]:
+    """Variance, skewness and excess kurtosis of the projection on a direction."""
+    y = (marginal.x - marginal.mean) @ direction
+    squares = y**2
+    variance = float(marginal.weights @ squares)
+    third, fourth = marginal.weights @ (squares * y), marginal.weights @ squares**2
+    return variance, float(third / variance**1.5), float(fourth / variance**2 - 3)
+
+
+def _tail_bias(signed: list[tuple[Marginal, int]], white: Floats, offset: Floats) -> Estimate:
+    """The Cornish-Fisher correction, in σ, for a sum of chains at this offset from its mean."""
+    distance = float(np.linalg.norm(white @ offset))
     if distance == 0:
         return Estimate(0.0)
-    towards_zero = -white.T @ (white @ shift) / distance
+    direction = white.T @ (white @ offset) / distance
     z = min(distance, _FURTHEST_EXPANSION)
-    value, variance = 0.0, 0.0
-    for marginal, sign in chains:
-        y = sign * (marginal.x - marginal.mean) @ towards_zero
-        v, y2 = float(marginal.weights @ y**2), y**2
-        skew, kurtosis = y * (y2 - 3 * v), y2 * (y2 - 6 * v) + 3 * v**2
-        terms = skew * (z**2 - 1) / 6 + kurtosis * (z**3 - 3 * z) / 24
-        value += float(marginal.weights @ terms)
-        variance += float(marginal.resampling.means(terms).var())
-    return Estimate(abs(value), np.sqrt(variance))
+    bias = noise = 0.0
+    for marginal, sign in signed:
+        variance, skew, kurtosis = _shape_along(marginal, sign * direction)
+        per_skew, per_kurtosis = variance**1.5 * (z**2 - 1) / 6, variance**2 * (z**3 - 3 * z) / 24
+        bias += per_skew * skew + per_kurtosis * kurtosis
+        noise += (6 * per_skew**2 + 24 * per_kurtosis**2) / marginal.effective_size
+    return Estimate(abs(bias), np.sqrt(noise))
+
+
+def _width_bias(base: Marginal, updated: Marginal) -> float:
+    """How many σ of an update are owed to skewness that is clearly there.
+
+    Shifting a skewed posterior towards its long tail widens it. That hides part of the precision
+    gained, and so shrinks the shift that seems to be allowed.
+    """
+    white = whitener(base.cov)
+    shift = white @ (updated.mean - base.mean)
+    distance = float(np.linalg.norm(shift))
+    if distance == 0:
+        return 0.0
+    direction = white.T @ shift / distance
+    chains = [m for m in (base, updated) if not m.is_exact]
+    size = sum(m.effective_size for m in chains)
+    skew = sum(_shape_along(m, direction)[1] * m.effective_size for m in chains) / size
+    clear_skew = max(skew - 2 * np.sqrt(6 / size), 0)
+    variance = float(direction @ updated.cov @ direction)
+    gain = max(1 - variance, 2 / np.sqrt(size))
+    hidden = min(clear_skew * distance * np.sqrt(variance), variance)
+    return float(
+        min(distance / np.sqrt(gain), _FURTHEST_EXPANSION) * (1 - np.sqrt(gain / (gain + hidden)))
+    )

@@ -2,15 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
+from cosmoconcord.core import chain, gaussian
 from cosmoconcord.core.diagnostics import check_enough_samples, diagnose
-from cosmoconcord.core.marginal import Marginal, stream
+from cosmoconcord.core.errors import InputError
+from cosmoconcord.core.marginal import Marginal, seed_from, stream
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_covariance
+from cosmoconcord.io.derive import with_derived
+from cosmoconcord.io.read import read_posterior
+from cosmoconcord.measures.selection import (
+    requested,
+    shared_dimensions,
+    unconstrained,
+    with_common_names,
+)
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
+
+Relation = Literal["independent", "update"]
+RELATIONS = get_args(Relation)
+MOST_PARAMETERS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +36,7 @@ class Pair:
     joint: Marginal | None = None
     prior: Marginal | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)  # parameter: why
+    unconstrained: tuple[str, ...] = ()  # those left out because one run says nothing of them
     seed: int = DEFAULT_SEED
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
@@ -51,20 +66,54 @@ def prepare_pair(
     params: Sequence[str] | None = None,
     rng: Seed = DEFAULT_SEED,
 ) -> Pair:
-    """Choose the parameters and check that every input can be used in them."""
-    names = tuple(params or (name for name in a.sampled if name in b.names))
-    seed = int(np.random.default_rng(rng).integers(2**62))
+    """Read the inputs if need be, choose the parameters, and check every input in them."""
+    given = {"a": a, "b": b, "joint": joint, "prior": prior}
+    runs = {k: with_common_names(read_posterior(v)) for k, v in given.items() if v is not None}
+    seed = seed_from(rng)
+    if params is not None:
+        return Pair(
+            **_marginals(runs, requested(params, list(runs.values())).names, seed), seed=seed
+        )
+    selection = shared_dimensions(runs["a"], runs["b"])
+    names = requested(selection.names, list(runs.values())).names
+    marginals = _marginals(runs, names, seed)
+    sampled_prior = None if prior is None or marginals["prior"].is_exact else marginals["prior"]
+    idle = unconstrained([marginals["a"], marginals["b"]], sampled_prior)
+    if len(idle) == len(names):
+        idle = {}
+    if idle:
+        marginals = _marginals(runs, tuple(name for name in names if name not in idle), seed)
+    left_out = idle | selection.left_out
+    return Pair(**marginals, left_out=left_out, unconstrained=tuple(idle), seed=seed)
 
-    def marginal(posterior: Posterior, offset: int) -> Marginal:
-        result = Marginal(posterior, names, seed + offset)
-        check_enough_samples(result)
-        check_covariance(result.cov, names, result.label)
-        return result
 
-    return Pair(
-        marginal(a, 1),
-        marginal(b, 2),
-        None if joint is None else marginal(joint, 3),
-        None if prior is None else marginal(prior, 4),
-        seed=seed,
-    )
+def _marginals(runs: Mapping[str, Posterior], names: tuple[str, ...], seed: int) -> dict[str, Any]:
+    if len(names) > MOST_PARAMETERS:
+        raise InputError(
+            f"{len(names)} parameters are shared, and the limit is {MOST_PARAMETERS}. "
+            "Choose those of interest (--params)."
+        )
+    labels = _distinct_labels(runs)
+    marginals: dict[str, Marginal] = {}
+    near: dict[str, float] = {}
+    for offset, (role, run) in enumerate(runs.items(), start=1):
+        complete = run if set(names) <= set(run.names) else with_derived(run, names)
+        marginal = Marginal(complete, names, seed + offset, near, labels[role])
+        check_enough_samples(marginal)
+        check_covariance(marginal.cov, names, marginal.label)
+        near = near or dict(zip(names, marginal.mean.tolist(), strict=True))
+        marginals[role] = marginal
+    return marginals
+
+
+def _distinct_labels(runs: Mapping[str, Posterior]) -> dict[str, str]:
+    labels = [run.label for run in runs.values()]
+    roles = {"a": "A", "b": "B", "joint": "joint", "prior": "prior"}
+    return {
+        role: roles[role]
+        if run.label in (chain.UNNAMED, gaussian.UNNAMED)
+        else f"{run.label} ({roles[role]})"
+        if labels.count(run.label) > 1
+        else run.label
+        for role, run in runs.items()
+    }

@@ -31,14 +31,17 @@ def cumulant_features(z: Floats, weights: Floats, block: Ints) -> tuple[Floats, 
     return np.array(odd), np.array(even)
 
 
-def squared_length(estimates: Floats) -> tuple[float, float]:
-    """The unbiased squared length of a vector from independent estimates, and its jackknife error."""
+def squared_length(estimates: Floats) -> float:
+    """The squared length of a vector, from independent estimates of it, without their noise."""
     n = len(estimates)
     products = estimates @ estimates.T
-    np.fill_diagonal(products, 0)
-    total = products.sum()
-    without_one = (total - 2 * products.sum(axis=1)) / ((n - 1) * (n - 2))
-    return float(total / (n * (n - 1))), float(np.sqrt(n - 1) * without_one.std())
+    return float((products.sum() - products.trace()) / (n * (n - 1)))
+
+
+def gaussian_scatter(d: int, effective_size: float) -> float:
+    """The scatter of the features' squared length over Gaussian chains of this size."""
+    n_cumulants = d * (d + 1) * (d + 5) / 6
+    return float(np.sqrt(n_cumulants / 2) / effective_size)
 
 
 def _hermite_sums(z: Floats, weights: Floats, cov: Floats) -> tuple[Floats, Floats]:

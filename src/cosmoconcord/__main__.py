@@ -1,0 +1,6 @@
+"""`python -m cosmoconcord`."""
+
+from cosmoconcord.cli.main import main
+
+if __name__ == "__main__":
+    main()

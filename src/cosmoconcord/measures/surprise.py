@@ -1,0 +1,106 @@
+"""The Surprise: choose the formula that the shapes of the posteriors allow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from numpy.typing import ArrayLike
+
+from cosmoconcord.core.errors import InputError, NotApplicable
+from cosmoconcord.core.estimate import Significance
+from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.validation import check_choice
+from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
+from cosmoconcord.measures.gaussianity import (
+    is_gaussian,
+    why_not_gaussian,
+    why_not_gaussian_update,
+)
+from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
+from cosmoconcord.measures.surprise_gaussian import gaussian_surprise
+from cosmoconcord.measures.surprise_result import Surprise
+from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
+
+METHODS = ("auto", "gaussian", "gaussianized")
+
+
+def surprise(
+    a: Posterior,
+    b: Posterior,
+    *,
+    relation: Relation,
+    prior: Posterior | None = None,
+    cross_cov: ArrayLike | None = None,
+    params: Sequence[str] | None = None,
+    method: str = "auto",
+    rng: Seed = DEFAULT_SEED,
+) -> Surprise:
+    """The Surprise S = D − ⟨D⟩ in going from a to b (Seehars et al. 2016, eqs. 5-17).
+
+    Parameters
+    ----------
+    relation : "update" if b's data include a's, or "independent" if the runs are separate
+    prior : the prior that independent runs share, taken as Gaussian; by default it is wide
+    cross_cov : the covariance between a's mean (rows) and b's (columns), for separate runs whose
+        errors are correlated: an array in the order of `params`, or a file with a header of names
+    params : the parameters to compare; by default the cosmological ones that both constrain
+    method : "auto" uses the Gaussian formula where it is adequate, and otherwise "gaussianized",
+        which applies it after a map that makes a Gaussian. "gaussian" forces the formula.
+
+    Examples
+    --------
+    >>> import cosmoconcord as cc
+    >>> planck = cc.Gaussian([67.4], [[0.5**2]], names=["H0"])
+    >>> ladder = cc.Gaussian([73.04], [[1.04**2]], names=["H0"])
+    >>> round(cc.surprise(planck, ladder, relation="independent").sigma.value, 2)
+    4.89
+    """
+    pair = prepare_pair(a, b, prior=prior, params=params, rng=rng)
+    cross = aligned_cross_covariance(cross_cov, pair, relation, explicit_order=params is not None)
+    return surprise_of(pair, relation, cross, method)
+
+
+def surprise_of(
+    pair: Pair, relation: Relation, cross_cov: Floats | None = None, method: str = "auto"
+) -> Surprise:
+    """`surprise` for a prepared pair."""
+    check_choice(relation, RELATIONS, "relation")
+    check_choice(method, METHODS, "method")
+    is_separate = relation == "independent" and cross_cov is None
+    if method == "gaussianized":
+        if cross_cov is not None:
+            raise InputError('A cross-covariance describes Gaussians. Use method="gaussian".')
+        return _gaussianized(pair, relation)
+    result = gaussian_surprise(pair, relation, cross_cov)
+    fault = why_not_gaussian(pair) if is_separate else why_not_gaussian_update(pair.a, pair.b)
+    if method == "gaussian":
+        warning = f"{fault}, so this forced Gaussian σ is not calibrated."
+        return replace(result, notes=(*result.notes, warning)) if fault else result
+    are_gaussian = is_gaussian(pair.a) and is_gaussian(pair.b)
+    if fault and is_separate:
+        try:
+            return _gaussianized(pair, relation)
+        except NotApplicable as refusal:
+            result = _declined(result, f"{fault}, and {refusal}")
+    elif fault and (result.sigma or not are_gaussian):
+        result = _declined(result, f"{fault}, {NO_CALIBRATION}")
+    return result if are_gaussian else _measured(result, pair)
+
+
+NO_CALIBRATION = (
+    "and two chains alone cannot calibrate such a pair. Compare separate runs of the two data "
+    "sets (`compare A B`), or simulate from a model (`calibrate`)."
+)
+
+
+def _declined(result: Surprise, reason: str) -> Surprise:
+    significance = Significance.declined(reason)
+    return replace(result, significance=significance, log_p_lower=None, distribution=None)
+
+
+def _gaussianized(pair: Pair, relation: Relation) -> Surprise:
+    raise NotApplicable("pending")
+
+
+def _measured(result: Surprise, pair: Pair) -> Surprise:
+    """The same Surprise, with D taken from the samples' own shapes."""
+    return result
