@@ -17,6 +17,7 @@ from cosmoconcord.numerics.arrays import Bools, Floats
 
 # Added to every chain from which they follow; `with_derived` gives the rest on request.
 _ALWAYS_DERIVED = ("ombh2", "omch2", "logA", "H0", "omegam", "sigma8", "S8")
+_MOST_BURN_IN = 2 / 3
 _LARGEST_VALUE = 1e150  # its square is still a float
 
 
@@ -86,16 +87,20 @@ def _cut_burn_in(draft: Draft, weights: Floats, burn_in: BurnIn) -> None:
             draft.note(f"No burn-in is cut, because the run {cause}.")
         return
     rows = np.flatnonzero(_kept(draft))
+    if not len(rows):
+        return
     ids = np.zeros(len(rows), dtype=int) if draft.chain_ids is None else draft.chain_ids[rows]
     order = np.argsort(ids, kind="stable")
     present, starts = np.unique(ids[order], return_index=True)
-    chains = np.split(rows[order], starts[1:])[: len(present)]
+    chains = np.split(rows[order], starts[1:])
     if burn_in == "auto":
         sampled = [column for name, column in draft.columns.items() if name not in draft.derived]
         height = _log_posterior(draft)
         cuts = burn_in_rows(chains, sampled, weights, height) if sampled else [0] * len(chains)
         if not any(cuts):
             draft.note("No burn-in was found.")
+        elif (share := sum(cuts) / len(rows)) > _MOST_BURN_IN:
+            draft.caution(f"{share:.0%} of it is burn-in, so it may not have converged.")
     else:
         cuts = [int(burn_in * len(chain)) for chain in chains]
     for index, chain, cut in zip(present, chains, cuts, strict=True):

@@ -10,7 +10,7 @@ far below 1%, are repeated on what is left until neither fires:
   mean of all chains is tested too, which finds walkers that spread from a small ball.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -27,7 +27,19 @@ _CLIP = 3.0  # standard deviations; keeps a heavy tail from passing for a trend
 def burn_in_rows(
     chains: Sequence[Ints], columns: Sequence[Floats], weights: Floats, log_posterior: Floats | None
 ) -> list[int]:
-    """How many rows to cut from each chain, given as its row numbers in order."""
+    """How many rows to cut from each chain, given as its row numbers in order.
+
+    A chain too short to test loses as many as the others.
+    """
+    shortest = max(_FEWEST_ROWS, max(map(len, chains)) // 20)
+    cuts = _tested_cuts([r for r in chains if len(r) >= shortest], columns, weights, log_posterior)
+    usual, tested = int(np.median(cuts or [0])), iter(cuts)
+    return [next(tested) if len(rows) >= shortest else min(usual, len(rows)) for rows in chains]
+
+
+def _tested_cuts(
+    chains: Sequence[Ints], columns: Sequence[Floats], weights: Floats, log_posterior: Floats | None
+) -> list[int]:
     cuts = [0] * len(chains)
     for _ in range(_ROUNDS):
         rests = {i: rows[cut:] for i, (rows, cut) in enumerate(zip(chains, cuts, strict=True))}
@@ -49,6 +61,30 @@ def burn_in_rows(
     return cuts
 
 
+def is_sorted_by_probability(
+    columns: Mapping[str, Floats], weights: Floats | None, log_likelihood: Floats | None
+) -> bool:
+    """Whether rows are ranked, as a nested sampler's are, so that their start is no burn-in.
+
+    Without ln L, the sign is unrelated neighbours that still close in during the second half.
+    """
+    n_rows = len(next(iter(columns.values())))
+    if n_rows < 5 * _FEWEST_ROWS:
+        return False
+    for ranking in (log_likelihood, weights):
+        steps = np.zeros(1) if ranking is None else np.diff(ranking)
+        if np.count_nonzero(steps) > n_rows / 10 and min(steps.max(), -steps.min()) <= 0:
+            return True
+    if log_likelihood is not None:
+        return False
+    rows = np.arange(n_rows // 2, n_rows - 1, n_rows // 4000 + 1)
+    pairs = np.array([[c[rows], c[rows + 1]] for c in list(columns.values())[:_MOST_PARAMETERS]])
+    x = _standardized(pairs)
+    likeness = (x[:, 0] * x[:, 1]).sum() / (x[:, 0] ** 2).sum()
+    trend = np.corrcoef(_closeness(x)[0].argsort().argsort(), rows)[0, 1]
+    return bool(likeness < 0.2 and trend > max(0.3, _THRESHOLD / np.sqrt(len(rows))))
+
+
 def _even_steps(weights: Floats, n_points: int) -> Ints:
     """Positions of rows at equal steps of weight from the first, and then the end."""
     total = np.cumsum(weights)
@@ -59,11 +95,7 @@ def _even_steps(weights: Floats, n_points: int) -> Ints:
 def _tests(x: Floats, log_posterior: Floats | None) -> tuple[Ints, Ints]:
     """Points to cut by each test. `x` is (parameters, chains, points)."""
     x = _standardized(x)
-    late = _late(x).reshape(len(x), -1)
-    variances, axes = np.linalg.eigh(late @ late.T / late.shape[1])
-    real = variances > 1e-9
-    white = (axes[:, real] / np.sqrt(variances[real])).T @ x.reshape(len(x), -1)
-    closeness = -0.5 * (white**2).sum(axis=0).reshape(x.shape[1:])
+    closeness = _closeness(x)
     if log_posterior is None:
         climbs, series = _climbs(closeness, _late(closeness).min()), [closeness]
     else:
@@ -71,6 +103,15 @@ def _tests(x: Floats, log_posterior: Floats | None) -> tuple[Ints, Ints]:
     if climbs.any():
         return climbs, np.zeros_like(climbs)
     return climbs, _drifts(np.concatenate([x, _standardized(np.array(series))]))
+
+
+def _closeness(x: Floats) -> Floats:
+    """ln p of a Gaussian fitted to the second halves of standardized parameters."""
+    late = _late(x).reshape(len(x), -1)
+    variances, axes = np.linalg.eigh(late @ late.T / late.shape[1])
+    real = variances > 1e-9
+    white = (axes[:, real] / np.sqrt(variances[real])).T @ x.reshape(len(x), -1)
+    return np.asarray(-0.5 * (white**2).sum(axis=0).reshape(x.shape[1:]))
 
 
 def _late(series: Floats) -> Floats:
@@ -85,7 +126,9 @@ def _standardized(series: Floats) -> Floats:
 
 def _climbs(height: Floats, highest_floor: float) -> Ints:
     n_points = height.shape[1]
-    low, median = np.quantile(_late(height), [0.16, 0.5])
+    lows, medians = np.quantile(_late(height), [0.16, 0.5], axis=1)
+    is_stuck = medians < np.quantile(medians, 0.75) - 8 * np.median(medians - lows) - 20
+    low, median = np.quantile(_late(height)[~is_stuck], [0.16, 0.5])
     floor = min(median - 4.5 * (median - low) - 6, highest_floor)  # p < 1e-5 for any χ²
     target = np.where(height.max(axis=1) >= median, median, floor)
     reached = height >= target[:, None]
@@ -121,5 +164,7 @@ def _drift(series: Floats, variance: Floats | float, noise: Floats, n_chains: in
     half = series.shape[2] // 2
     k = np.arange(1, half + 1)
     error = np.sqrt(np.minimum(variance, noise / k) + noise / (half * n_chains))
-    z = np.abs(np.cumsum(series[..., :half], axis=2) / k / error).max(axis=0)
+    means = np.cumsum(series[..., :half], axis=2) / k
+    begins_there = means[..., (k - 1) // 4] * means > 0.6 * means**2  # unlike a later excursion
+    z = (np.abs(means) / error * begins_there).max(axis=0)
     return np.where(z.max(axis=1) > _THRESHOLD, np.minimum(2 * (z.argmax(axis=1) + 1), half), 0)

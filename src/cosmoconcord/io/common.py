@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 
 from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.core.run import Run
-from cosmoconcord.io.names import AMBIGUOUS, COSMOSIS_SECTION, Dialect, dialect_of, translate
+from cosmoconcord.io.names import (
+    AMBIGUOUS,
+    COSMOLOGICAL,
+    COSMOSIS_SECTION,
+    Dialect,
+    dialect_of,
+    translate,
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,8 @@ def translation_of(
     """
     dialect = dialect or dialect_of(typical)
     common = {old: translate(old, dialect, value) for old, value in typical.items()}
+    if len(common) > 1 and not any(_is_telling(old, name) for old, (name, _) in common.items()):
+        common |= {old: (old, 1.0) for old in ("h", "theta") if old in common}
     chosen: dict[str, tuple[str, float]] = {}
     taken = set()
     for old in sorted(common, key=lambda old: (old in derived, common[old][0] != old)):
@@ -90,6 +99,12 @@ def translation_of(
             taken.add(name)
     kept = [old for old in typical if old in chosen]
     return Translation({o: chosen[o][0] for o in kept}, {o: chosen[o][1] for o in kept}, dialect)
+
+
+def _is_telling(spelling: str, name: str) -> bool:
+    """Whether a column shows the run to be cosmological, so that `h` is Hubble's constant."""
+    is_known = name in COSMOLOGICAL or name in AMBIGUOUS
+    return is_known and spelling not in ("h", "theta", "w", "r", "tau", "age")
 
 
 def rescaled(prior: ParameterPrior, factor: float) -> ParameterPrior:

@@ -85,14 +85,15 @@ def take_pipeline(draft: Draft, ini: Ini) -> None:
             cuts.append("w + wa < 0")
         elif "prior" in file.stem.lower() or file.parent.name.startswith("exclude"):
             cuts.append(f"pipeline module {file.stem}")
-        elif module in listed or "likelihood" in file.parts or "like" in file.stem.lower():
-            likelihoods += _data_of(
-                module, file, {k: _expanded(v, ini) for k, v in options.items()}
-            )
-        elif "data_file" in options and "covmat_name" in options:
-            likelihoods += _data_of(module, file, options)
+        elif module in listed or _is_likelihood(file, options):
+            likelihoods += _data_of(file, {k: _expanded(v, ini) for k, v in options.items()})
     draft.extra_priors = tuple(cuts)
     draft.record(likelihoods=tuple(dict.fromkeys(likelihoods)))
+
+
+def _is_likelihood(file: PurePosixPath, options: dict[str, str]) -> bool:
+    is_named = "likelihood" in file.parts or "like" in file.stem.lower()
+    return is_named or any(re.match("cov|like_name|likelihood_only", key) for key in options)
 
 
 def _expanded(value: str, ini: Ini) -> str:
@@ -100,7 +101,7 @@ def _expanded(value: str, ini: Ini) -> str:
     return re.sub(r"%\((\w+)\)s", lambda match: defaults.get(match[1].lower(), match[0]), value)
 
 
-def _data_of(module: str, file: PurePosixPath, options: dict[str, str]) -> list[str]:
+def _data_of(file: PurePosixPath, options: dict[str, str]) -> list[str]:
     """Modules such as 2pt_like serve many data sets, so the data file names the likelihood."""
     paths = [
         PurePosixPath(value)
@@ -112,6 +113,6 @@ def _data_of(module: str, file: PurePosixPath, options: dict[str, str]) -> list[
     ]
     if not names:
         measured = [f"{key}={options[key]}" for key in ("mean", "sigma", "mode") if key in options]
-        names = [" ".join([file.stem or module, *measured])]
+        names = [" ".join([file.stem, *measured])]
     parts = [part for key in _DATA_SETS for part in options.get(key, "").replace(",", " ").split()]
     return [f"{name}:{part}" for name in names for part in parts] or names

@@ -1,5 +1,7 @@
 """The largest inputs that are read. Past them, a file is refused before it fills the memory."""
 
+from pathlib import Path
+
 from cosmoconcord.core.errors import InputError
 
 MOST_COLUMNS = 5_000
@@ -13,6 +15,17 @@ MOST_COMMENTS = 100_000  # later ones are skipped unread
 MOST_YAML_BYTES = 2 * 2**20
 MOST_YAML_DEPTH = 50
 MOST_YAML_NODES = 500_000  # with every alias written out
+
+
+def check_expansion(n_bytes: int, path: Path, most: int = MOST_TABLE_BYTES) -> None:
+    """Refuse a file that holds too much, or far more than its stored size makes likely."""
+    stored = path.stat().st_size
+    most = min(most, max(MOST_TEXT_BYTES, MOST_EXPANSION * stored))
+    if max(n_bytes, stored) > most:
+        raise InputError(
+            f"{path} holds more than {most / 2**20:,.0f} MB, the limit for such a file after "
+            "decompression. Check that it is the right file, or thin the chain."
+        )
 
 
 def check_shape(n_rows: int, n_columns: int, source: object) -> None:

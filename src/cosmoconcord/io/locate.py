@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from cosmoconcord.core.errors import InputError, listing
-from cosmoconcord.io.text import beside, head, matching, opened, plain_name
+from cosmoconcord.io.text import beside, head, matching, plain_name
 
 CHAIN_FORMATS = (
     "getdist", "cobaya", "cosmosis", "montepython", "polychord", "multinest", "ultranest",
@@ -21,7 +21,8 @@ _BY_SUFFIX = {
 }
 _POLYCHORD = ("_dead-birth.txt", ".stats", "_equal_weights.txt", "_dead.txt", ".prior_info")
 _MULTINEST = ("stats.dat", "ev.dat", "post_equal_weights.dat", "phys_live.points", "dead-birth.txt")
-_ULTRANEST = ("info/results.json", "chains/weighted_post.txt", "results/points.hdf5")
+_ULTRANEST = ("/info/results.json", "/chains/weighted_post.txt", "/results/points.hdf5")
+_LOG_PARAM = "/log.param"
 _COMPANION = re.compile(
     r"\.(?:(?:minimize\.)?(?:updated|input)\.(?:yaml|dill_pickle)|properties\.ini"
     r"|(?:minimum|bestfit)(?:\.txt)?|paramnames|ranges|inputparams|covmat|corr|converge|likestats"
@@ -100,24 +101,24 @@ def _without_samples(path: Path) -> InputError:
 
 def _run_of_file(path: Path) -> tuple[str, Path]:
     name = plain_name(path)
-    if any((path.parent.parent / part).is_file() for part in _ULTRANEST):
-        if path.parent.name in ("info", "chains", "results", "extra"):
-            return "ultranest", path.parent.parent
+    folder, above = path.parent, path.absolute().parent.parent
+    inside = path.absolute().parent.name
+    if inside in ("info", "chains", "results", "extra") and beside(above, *_ULTRANEST):
+        return "ultranest", above
+    if inside in ("NS", "PC") and beside(above, _LOG_PARAM):
+        return "montepython", above
     if name.endswith(".margestats"):
         return "margestats", path.with_name(name.removesuffix(".margestats"))
     is_companion = bool(_COMPANION.search(name))
     format = None if is_companion else _BY_SUFFIX.get(Path(name).suffix.lower())
     if format:
         return _hdf5_format(path) if format == "hdf5" else format, path
-    if _MONTEPYTHON.search(name) or beside(path.parent / "log", ".param"):
-        if is_companion or _MONTEPYTHON.search(name) or not name.endswith(".txt"):
-            return "montepython", path.parent
-    if path.parent.name in ("NS", "PC") and beside(path.parent.parent / "log", ".param"):
-        return "montepython", path.parent.parent
+    if _MONTEPYTHON.search(name) or (beside(folder, _LOG_PARAM) and not name.endswith(".txt")):
+        return "montepython", folder
     if not is_companion and path.stat().st_size and _text_format(path) == "cosmosis":
         return "cosmosis", path
     for root_name in _root_names(path):
-        run = _run_of_root(path.parent / root_name) if root_name else None
+        run = _run_of_root(folder / root_name) if root_name else None
         if run and (run[0] not in ("table", "cosmosis") or is_companion):
             return run
     if is_companion and not name.endswith(".dat"):
@@ -155,9 +156,9 @@ def _run_of_root(root: Path) -> tuple[str, Path] | None:
 
 
 def _run_in_folder(folder: Path) -> tuple[str, Path]:
-    if beside(folder / "log", ".param"):
+    if beside(folder, _LOG_PARAM):
         return "montepython", folder
-    if any((folder / part).is_file() for part in _ULTRANEST):
+    if beside(folder, *_ULTRANEST):
         return "ultranest", folder
     runs = _runs_in(folder)
     inner = [p for p in sorted(folder.iterdir()) if p.is_dir() and not p.name.startswith(".")]
@@ -208,7 +209,7 @@ def _text_format(path: Path) -> str:
 def _hdf5_format(path: Path) -> str:
     from cosmoconcord.io.hdf5 import hdf5_file
 
-    with opened(path), hdf5_file(path) as file:
+    with hdf5_file(path) as file:
         if "search_parameter_keys" in file:
             return "bilby"
         if "posterior" in file:

@@ -73,6 +73,7 @@ _HUBBLE, _THETA = (20.0, 200.0), (0.5, 10.0)
 _HUNDREDFOLD = {
     "h": _HUBBLE,
     "h0": _HUBBLE,
+    "theta": (0.8, 1.3),
     "theta_MC": _THETA,
     "cosmomc_theta": _THETA,
     "thetastar": _THETA,
@@ -90,6 +91,12 @@ def common_name(spelling: str) -> str | None:
     The unit may differ: `h` gives `H0`.
     """
     return "As" if spelling in _AS_IN_BILLIONTHS else _SPELLINGS.get(spelling)
+
+
+def same_unit_name(spelling: str) -> str:
+    """The common name where that is sure to have the same unit, and else the spelling."""
+    is_sure = spelling not in _HUNDREDFOLD or spelling == "theta"
+    return _SPELLINGS.get(spelling, spelling) if is_sure else spelling
 
 
 def dialect_of(spellings: Iterable[str]) -> Dialect:

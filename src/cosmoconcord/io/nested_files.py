@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cosmoconcord.core.errors import InputError
+from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.core.run import DeadPoints
 from cosmoconcord.io.draft import (
     LOG_ZERO,
@@ -16,10 +17,10 @@ from cosmoconcord.io.draft import (
     named,
 )
 from cosmoconcord.io.getdist_files import read_paramnames, read_ranges
-from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.io.table import Table, read_table
 from cosmoconcord.io.text import beside
-from cosmoconcord.numerics.arrays import Floats, Ints
+from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.nested import live_counts, log_weights
 
 
 def nested_draft(
@@ -91,23 +92,14 @@ def dead_points(log_likelihood: Floats, birth: Floats, source: object) -> DeadPo
     return DeadPoints(height, np.where(birth <= LOG_ZERO, -np.inf, birth))
 
 
-def live_counts(points: DeadPoints) -> Ints:
-    """How many points were alive at each death."""
-    born = np.searchsorted(np.sort(points.birth), points.log_likelihood)
-    return np.maximum(born - np.arange(len(born)), 1)
-
-
-def weights_from_births(log_likelihood: Floats, points: DeadPoints) -> Floats:
-    """The weights of rows that are the dead points, after any of zero likelihood."""
-    counts = live_counts(points)
-    log_volume = np.cumsum(np.log(counts / (counts + 1.0)))
-    weights = from_log_weights(points.log_likelihood + log_volume - np.log(counts))
-    return np.concatenate([np.zeros(len(log_likelihood) - len(weights)), weights])
-
-
 def take_points(draft: Draft, points: DeadPoints) -> None:
     """Record the dead points; they give the weights if the draft's rows are those points."""
-    draft.record(dead_points=points, n_live=int(np.median(live_counts(points))))
-    if draft.weights is None and draft.log_likelihood is not None:
-        draft.weights = weights_from_births(draft.log_likelihood, points)
+    counts = live_counts(points.log_likelihood, points.birth)
+    draft.record(dead_points=points, n_live=int(np.median(counts)))
+    if draft.weights is None and (lnl := draft.log_likelihood) is not None:
+        valid = np.flatnonzero(lnl > LOG_ZERO)
+        draft.weights = np.zeros(len(lnl))
+        draft.weights[valid[np.argsort(lnl[valid], kind="stable")]] = from_log_weights(
+            log_weights(points.log_likelihood, points.birth)
+        )
         draft.note("The weights are rebuilt from the birth contours.")

@@ -1,5 +1,6 @@
 """Reading a posterior from whatever names it."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.io.assemble import assemble
 from cosmoconcord.io.draft import BurnIn, Options, checked_options
-from cosmoconcord.io.locate import SUMMARY_FORMATS, locate
+from cosmoconcord.io.locate import locate
+from cosmoconcord.io.summary import parse_inline, read_margestats
 
 
 def read_chain(
@@ -65,27 +67,26 @@ def read_posterior(
         return as_chain(source, burn_in=burn_in, names=names, weight_column=weight_column)
     options = checked_options(burn_in, names, weight_column)
     if isinstance(source, str) and _is_inline(source):
-        from cosmoconcord.io.summary import parse_inline
-
         return parse_inline(source)
     return _read(Path(source), format, options)
 
 
 def _is_inline(text: str) -> bool:
     """Paths may hold "=" too, as in chains/w=-1/run."""
-    folder = os.path.dirname(text.replace("+/-", "±"))  # noqa: PTH120
-    if "=" not in text or os.path.exists(text) or os.path.isdir(folder):  # noqa: PTH110, PTH112
+    if "=" not in text:
         return False
-    return not any(entry.startswith(text) for entry in os.listdir())  # noqa: PTH208
+    return not glob.glob(f"{glob.escape(text)}*")  # noqa: PTH207
 
 
 def _read(path: Path, format: str | None, options: Options) -> Posterior:
     with _reporting(path):
         format, where = locate(path.expanduser(), format)
-        if format in SUMMARY_FORMATS:
-            from cosmoconcord.io.summary import read_margestats, read_yaml_summary
+        if format == "margestats":
+            return read_margestats(where)
+        if format == "yaml":
+            from cosmoconcord.io.yaml_summary import read_yaml_summary
 
-            return read_yaml_summary(where) if format == "yaml" else read_margestats(where)
+            return read_yaml_summary(where)
         reader = import_module(f"cosmoconcord.io.formats.{format}")
         return assemble(reader.read(where, options), options.burn_in)
 

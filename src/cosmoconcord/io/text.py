@@ -60,18 +60,28 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
 
 
+@contextmanager
+def reporting_damage(path: Path, kind: str) -> Iterator[None]:
+    """Name the file when a library fails on it; their errors for damaged input are of any type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"{path} is damaged, empty or not {kind} ({type(error).__name__}: {cause}). "
+            "Copy it again, or give its format."
+        ) from error
+
+
 def chunks(path: Path, most: int = limits.MOST_TABLE_BYTES) -> Iterator[bytes]:
     """A file in pieces, refused as soon as it passes `most` bytes or expands beyond reason."""
     with opened(path) as stream:
-        stored, size = path.stat().st_size, 0
-        most = min(most, max(limits.MOST_TEXT_BYTES, limits.MOST_EXPANSION * stored))
+        size = 0
         while chunk := stream.read(BLOCK_BYTES):
             size += len(chunk)
-            if max(size, stored) > most:
-                raise InputError(
-                    f"{path} holds more than {most / 2**20:,.0f} MB, the limit for such a file "
-                    "after decompression. Check that it is the right file, or thin the chain."
-                )
+            limits.check_expansion(size, path, most)
             yield chunk
 
 

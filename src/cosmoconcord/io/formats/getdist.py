@@ -2,12 +2,14 @@
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.prior import ParameterPrior
+from cosmoconcord.io.burn_in import is_sorted_by_probability
 from cosmoconcord.io.draft import Draft, Options, default_names, draft_of, looks_nested, named
 from cosmoconcord.io.formats.cobaya import take_logs
 from cosmoconcord.io.getdist_files import (
@@ -40,22 +42,35 @@ def read(root: Path, options: Options) -> Draft:
     draft.burn_in_is_gone = properties.get("burn_removed", "F").upper().startswith("T")
     fit, fitted = read_minimum(minimum_file)
     draft.record(latex=listed.latex, fixed=ranges.fixed, best_fit=fit, likelihoods=fitted)
-    _take_priors(draft, settings, settings_file)
-    _take_sampling(draft, properties.get("sampler", "mcmc").lower())
     source = properties if "temperature" in properties or draft.burn_in_is_gone else settings
     temperature = numbers_in([source.get("temperature", "1")], properties_file or settings_file)[0]
-    if "chi2" in names and "minuslogprior" in names:  # a Cobaya run saved by GetDist
-        take_logs(draft, draft.log_posterior)
-    else:
-        draft.cool(draft.log_posterior, temperature)
-        _take_likelihoods(draft, names, temperature * draft.log_posterior)
+    _take_settings(draft, settings, settings_file)
+    interpret(draft, properties.get("sampler", "mcmc").lower(), temperature)
     if RECORD_KEY in properties:
         restore_record(draft, properties[RECORD_KEY], properties_file)
     return draft
 
 
-def _take_priors(draft: Draft, settings: dict[str, str], source: Path | None) -> None:
-    """Flat within the ranges, times the Gaussians of .inputparams."""
+def interpret(draft: Draft, sampler: str, temperature: float = 1.0) -> None:
+    """Part ln L from the priors in GetDist's −ln posterior, for files and objects alike."""
+    names = list(draft.columns)
+    for name, edges in draft.bounds.items():
+        if name in names and name not in draft.derived:
+            draft.priors.setdefault(name, ParameterPrior("uniform", *edges))
+    _take_sampling(draft, sampler)
+    if draft.log_posterior is None:
+        return
+    if "chi2" in names and "minuslogprior" in names:  # a Cobaya run
+        take_logs(draft, draft.log_posterior)
+        if draft.log_prior is not None and np.ptp(draft.log_prior) > 1e-6:
+            draft.priors = {n: replace(p, shape="other") for n, p in draft.priors.items()}
+    else:
+        draft.cool(draft.log_posterior, temperature)
+        _take_likelihoods(draft, names, temperature * draft.log_posterior)
+
+
+def _take_settings(draft: Draft, settings: dict[str, str], source: Path | None) -> None:
+    """The varied parameters, Gaussian priors and cuts of .inputparams."""
     varied = [
         key[6:-1]
         for key, v in settings.items()
@@ -63,12 +78,9 @@ def _take_priors(draft: Draft, settings: dict[str, str], source: Path | None) ->
     ]
     missing = tuple(name for name in varied if name not in draft.columns)
     draft.record(missing_sampled=missing)
-    for name in [*(n for n in draft.columns if n not in draft.derived), *missing]:
-        if name in varied:
-            low, high = numbers_in(settings[f"param[{name}]"].split()[1:3], source)
-            draft.bounds.setdefault(name, (low, high))
-        if name in draft.bounds:
-            draft.priors[name] = ParameterPrior("uniform", *draft.bounds[name])
+    for name in varied:
+        low, high = numbers_in(settings[f"param[{name}]"].split()[1:3], source)
+        draft.priors[name] = ParameterPrior("uniform", *draft.bounds.setdefault(name, (low, high)))
     extra = []
     for key, value in settings.items():
         if not (match := re.fullmatch(r"prior\[(.+)\]", key)) or not value:
@@ -76,7 +88,7 @@ def _take_priors(draft: Draft, settings: dict[str, str], source: Path | None) ->
         name, values = match[1], numbers_in(value.split()[:2], source)
         if len(values) < 2 or not 0 < values[1] < math.inf:
             raise InputError(f"{source}: {key} needs a mean and a positive width. Correct it.")
-        if name in draft.priors:
+        if name in draft.bounds and name not in draft.derived:
             draft.priors[name] = ParameterPrior("gaussian", *draft.bounds[name], *values)
         elif name in draft.columns or f"linear_combination[{name}]" in settings:
             extra.append(f"{name} = {values[0]:g} ± {values[1]:g}")
@@ -95,13 +107,14 @@ def _is_varied(setting: str, source: Path | None) -> bool:
 
 
 def _take_sampling(draft: Draft, sampler: str) -> None:
-    assert draft.weights is not None
-    assert draft.log_posterior is not None
-    if looks_nested(draft.log_posterior, draft.weights):
+    height, weights = draft.log_posterior, draft.weights
+    if height is not None and weights is not None and looks_nested(height, weights):
         sampler = "nested"
-        if _is_doubled(draft.log_posterior, draft.weights):
-            draft.log_posterior = draft.log_posterior / 2
+        if _is_doubled(height, weights):
+            draft.log_posterior = height / 2
             draft.note("The weights show that column 2 is −2 ln L, as nested samplers write it.")
+    elif sampler == "mcmc" and is_sorted_by_probability(draft.columns, weights, height):
+        sampler = "uncorrelated" if draft.chain_ids is None else sampler
     if sampler in ("nested", "uncorrelated"):
         draft.record(sampling="nested" if sampler == "nested" else "independent")
 

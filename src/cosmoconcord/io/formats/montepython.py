@@ -95,7 +95,7 @@ def _arithmetic(word: str, source: str) -> float:
     top, *bottom = ([number(f) for f in _PRODUCT.split(part)] for part in word.split("/"))
     factors = [
         *top,
-        *(f and (1 / f if i == 0 else f) or None for p in bottom for i, f in enumerate(p)),
+        *((f and (1 / f if i == 0 else f)) or None for p in bottom for i, f in enumerate(p)),
     ]
     if None in factors:
         raise InputError(
