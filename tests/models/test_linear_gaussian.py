@@ -78,7 +78,10 @@ def test_exact_p_values_are_uniform_under_any_prior(options):
     relations = ("update", "independent", "correlated")
     statistics = [
         *([form.surprise(relation) for form in forms] for relation in relations),
-        *([getattr(form, name) for form in forms] for name in ("q_dm", "q_udm", "evidence_ratio")),
+        *(
+            [getattr(form, name) for form in forms]
+            for name in ("q_dm", "q_udm", "q_dmap", "evidence_ratio")
+        ),
     ]
     for values in statistics:
         assert stats.kstest([v.significance.p_value for v in values], "uniform").pvalue > 0.002

@@ -14,12 +14,13 @@ import numpy as np
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import BITS_A_NAT, Significance
 from cosmoconcord.models.linear_fit import LinearFit
-from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.arrays import Bools, Floats
 from cosmoconcord.numerics.generalized_chi2 import GeneralizedChi2
 from cosmoconcord.numerics.linalg import log_det, mahalanobis_squared, whitener
 from cosmoconcord.numerics.sigma import chi2_log_sf
 
 _NO_VARIANCE = 1e-7  # a standard deviation below this share of a posterior's is round-off
+_NODES, _ZOOMS, _NEGLIGIBLE = 160, 3, 25.0  # of the quadrature over hyperparameters
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class ExactSurprise:
     surprise_bits: float
     scatter_bits: float
     significance: Significance
+
+
+@dataclass(frozen=True)
+class ExactHyperparameters:
+    """⟨α⟩ of a and of b, and ln Z with the weights minus ln Z without."""
+
+    weights: tuple[float, float]
+    log_bayes_factor: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,10 +157,22 @@ class ClosedForms:
         return self._standardized(self.joint.mean - self.a.mean, self._mean_given_a("update")[1])
 
     @property
-    def q_dmap(self) -> ChiSquare:
-        """The rise in χ² at the posterior's peak when the data sets must share parameters."""
-        a, b, joint = (float(f.log_likelihood(f.mean)) for f in (self.a, self.b, self.joint))
-        return ChiSquare(2 * (a + b - joint), -self._excess("effective_parameters"))
+    def q_dmap(self) -> Statistic:
+        """The rise in χ² at the posterior's peak when the data sets must share parameters.
+
+        The mean of its `null` is the number of degrees of freedom that Raveri and Hu give it.
+        """
+        n, root = len(self.a.residual), self.joint.residual_root
+        value, form = 0.0, np.zeros((root.shape[1], root.shape[1]))
+        for sign, fit, part in (
+            (1, self.joint, root),
+            (-1, self.a, root[:n]),
+            (-1, self.b, root[n:]),
+        ):
+            misfit = whitener(fit.noise) @ (part - fit.design @ fit.gain @ part)
+            value, form = value + sign * float(fit.chi2(fit.mean)), form + sign * misfit.T @ misfit
+        weights = np.linalg.eigvalsh(form)
+        return Statistic(value, GeneralizedChi2(weights[np.abs(weights) > _NO_VARIANCE]))
 
     @property
     def best_fit_percentile(self) -> Statistic:
@@ -162,6 +183,20 @@ class ClosedForms:
     def raw_percentile(self) -> float:
         """The share of a's posterior that is less probable than the joint best fit."""
         return float(np.exp(chi2_log_sf(self.best_fit_percentile.value, len(self.a.mean))))
+
+    def hyperparameters(self) -> ExactHyperparameters:
+        """Hobson's weights for independent noises, by quadrature over the two ln α."""
+        fits = (self.a, self.b)
+        axes = [np.linspace(-40, np.log(len(f.residual) + 60), _NODES) for f in fits]
+        for _ in range(_ZOOMS):
+            log_z = np.array([_weighted_log_evidence(*fits, u, axes[1]) for u in axes[0]])
+            grid, matters = axes, log_z > log_z.max() - _NEGLIGIBLE
+            axes = [_zoom(u, matters.any(axis=1 - i)) for i, u in enumerate(grid)]
+        mass = np.exp(log_z - log_z.max())
+        total = mass.sum() * np.diff(grid[0])[0] * np.diff(grid[1])[0]
+        a, b = (mass.sum(axis=1 - i) @ np.exp(u) / mass.sum() for i, u in enumerate(grid))
+        log_factor = log_z.max() + np.log(total) - self.joint.log_evidence
+        return ExactHyperparameters((float(a), float(b)), float(log_factor))
 
     def _excess(self, quantity: str) -> float:
         a, b, joint = (float(getattr(fit, quantity)) for fit in (self.a, self.b, self.joint))
@@ -213,3 +248,20 @@ class ClosedForms:
 def _log_volume(root: Floats) -> float:
     """½ ln det of root rootᵀ."""
     return float(np.log(np.abs(np.diag(np.linalg.qr(root.T, mode="r")))).sum())
+
+
+def _weighted_log_evidence(a: LinearFit, b: LinearFit, log_a: float, log_b: Floats) -> Floats:
+    """ln of the evidence with the noises divided by α, times the prior density of both ln α."""
+    log_z, blocks = np.zeros(len(log_b)), []
+    for fit, log_alpha in ((a, np.full_like(log_b, log_a)), (b, log_b)):
+        log_z += fit.log_normalization + (len(fit.residual) / 2 + 1) * log_alpha - np.exp(log_alpha)
+        blocks.append(np.exp(log_alpha / 2)[:, None, None] * fit.compressed)
+    d = len(a.prior.mean)
+    blocks.append(np.broadcast_to(np.eye(d, d + 1), (len(log_b), d, d + 1)))
+    diagonal = np.abs(np.einsum("rii->ri", np.linalg.qr(np.hstack(blocks), mode="r")))
+    return np.asarray(log_z - np.log(diagonal[:, :d]).sum(axis=1) - diagonal[:, d] ** 2 / 2)
+
+
+def _zoom(nodes: Floats, matters: Bools) -> Floats:
+    step = nodes[1] - nodes[0]
+    return np.linspace(nodes[matters][0] - step, nodes[matters][-1] + step, len(nodes))

@@ -36,6 +36,11 @@ class LinearFit:
         return self._whitener @ self.residual
 
     @cached_property
+    def compressed(self) -> Floats:
+        """At most d + 1 rows [design, residual] with the same χ² as all the whitened data."""
+        return np.linalg.qr(np.column_stack([self.white_design, self.white_residual]), mode="r")
+
+    @cached_property
     def root(self) -> Floats:
         """(d, d): the posterior covariance is root rootᵀ."""
         return self.prior_root @ np.linalg.inv(self._qr[1])

@@ -160,7 +160,7 @@ class LinearGaussianModel:
             log_likelihood=fit.log_likelihood(theta),
             log_prior=-(distance + log_det(2 * np.pi * prior.cov)) / 2,
             chi2={name: self.fit(data, name).chi2(theta) for name in separate},
-            prior=_prior_shapes(prior),
+            prior=self.prior_shapes,
             label=_label(used),
             run=Run(
                 sampling="mcmc" if autocorrelation else "independent",
@@ -177,6 +177,17 @@ class LinearGaussianModel:
         """Whether the noises of these data sets are uncorrelated."""
         pairs = [(a, b) for i, a in enumerate(sets) for b in sets[:i]]
         return not any(self.noise[np.ix_(self.rows[a], self.rows[b])].any() for a, b in pairs)
+
+    @property
+    def prior_shapes(self) -> Prior:
+        """A correlated prior is no product of shapes, so only `log_prior` describes it."""
+        prior = self.prior
+        is_alone = np.count_nonzero(correlation(prior.cov), axis=1) == 1
+        shapes = [
+            ParameterPrior("gaussian" if alone else "other", loc=float(mean), scale=float(std))
+            for alone, mean, std in zip(is_alone, prior.mean, prior.std, strict=True)
+        ]
+        return Prior(dict(zip(prior.names, shapes, strict=True)))
 
     def _best_fit(self, fit: LinearFit) -> BestFit:
         point = dict(zip(self.prior.names, fit.mean.tolist(), strict=True))
@@ -226,16 +237,6 @@ def _array(values: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
 
 def _label(sets: Sequence[str]) -> str:
     return " + ".join(sets) or "prior"
-
-
-def _prior_shapes(prior: Gaussian) -> Prior:
-    """A correlated prior is no product of shapes, so only `log_prior` describes it."""
-    is_alone = np.count_nonzero(correlation(prior.cov), axis=1) == 1
-    shapes = [
-        ParameterPrior("gaussian" if alone else "other", loc=float(mean), scale=float(std))
-        for alone, mean, std in zip(is_alone, prior.mean, prior.std, strict=True)
-    ]
-    return Prior(dict(zip(prior.names, shapes, strict=True)))
 
 
 def _markov_normals(n: int, d: int, memory: float, rng: np.random.Generator) -> Floats:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cosmoconcord.numerics.arrays import Floats, frozen
+from cosmoconcord.numerics.arrays import Bools, Floats, frozen
+from cosmoconcord.numerics.interpolation import evaluate_by_panels
 from cosmoconcord.numerics.saddle_contour import log_upper_tail
 
 _TERMS_A_PASS = 2048  # rows × terms; keeps the temporaries in the processor's cache
@@ -15,12 +16,12 @@ _QUANTILE_STEPS = 100
 
 def log_sf_rows(x: Floats, weights: Floats, noncentrality: Floats | None = None) -> Floats:
     """ln P(Q > x) for a different distribution in each row: x (rows,), the rest (rows, terms)."""
-    return _log_tail(x, weights, noncentrality, upper=True)
+    return _tail(*_log_outer_rows(x, weights, noncentrality), upper=True)
 
 
 def log_cdf_rows(x: Floats, weights: Floats, noncentrality: Floats | None = None) -> Floats:
     """ln P(Q ≤ x), as `log_sf_rows`."""
-    return _log_tail(x, weights, noncentrality, upper=False)
+    return _tail(*_log_outer_rows(x, weights, noncentrality), upper=False)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -77,15 +78,22 @@ class GeneralizedChi2:
 
     def logsf(self, x: ArrayLike) -> Any:
         """ln P(Q > x)."""
-        return log_sf_rows(*self._rows(x)).reshape(np.shape(x))[()]
+        return _tail(*self._log_outer(x), upper=True)[()]
 
     def logcdf(self, x: ArrayLike) -> Any:
         """ln P(Q ≤ x)."""
-        return log_cdf_rows(*self._rows(x)).reshape(np.shape(x))[()]
+        return _tail(*self._log_outer(x), upper=False)[()]
 
     def logpdf(self, x: ArrayLike) -> Any:
         """ln of the density."""
-        return _log_density(*self._rows(x)).reshape(np.shape(x))[()]
+        log_density, used = self._log_outer(x, density=True)[0], self.weights != 0
+        if (terms := used.sum()) <= 2:  # the only cases with a pole or a step at the offset
+            at_offset = np.inf
+            if terms == 2 and self.offset in self.support():
+                exponents = np.log(2 * np.abs(self.weights[used])) + self.noncentrality[used]
+                at_offset = -exponents.sum() / 2
+            log_density = np.where(np.equal(x, self.offset), at_offset, log_density)
+        return log_density[()]
 
     def sf(self, x: ArrayLike) -> Any:
         """P(Q > x)."""
@@ -121,11 +129,23 @@ class GeneralizedChi2:
             total += weight * generator.normal(shift, size=size) ** 2
         return total[()]
 
-    def _rows(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
-        values, used = np.asarray(x, dtype=float).ravel() - self.offset, self.weights != 0
-        shape = (len(values), int(used.sum()))
-        weights, shifts = self.weights[used], self.noncentrality[used]
-        return values, np.broadcast_to(weights, shape), np.broadcast_to(shifts, shape)
+    def _log_outer(self, x: ArrayLike, *, density: bool = False) -> tuple[Floats, Bools]:
+        """As `_log_outer_rows`; long arrays are interpolated on each side of the mean."""
+        y = np.asarray(x, dtype=float) - self.offset
+        terms = self.weights[None], self.noncentrality[None]
+        if y.size == 1:
+            log_value, is_upper = _log_outer_rows(y.ravel(), *terms, density=density)
+            return log_value.reshape(y.shape), is_upper.reshape(y.shape)
+
+        def exactly(points: Floats) -> Floats:
+            weights, shifts = (np.broadcast_to(t, (len(points), t.size)) for t in terms)
+            return _log_outer_rows(points, weights, shifts, density=density)[0]
+
+        order = np.argsort(y, axis=None)
+        log_value, is_upper = np.empty(y.size), _is_above_mean(y.ravel(), *terms)
+        for side in (order[is_upper[order]], order[~is_upper[order]]):
+            log_value[side] = evaluate_by_panels(exactly, y.ravel()[side])
+        return log_value.reshape(y.shape), is_upper.reshape(y.shape)
 
     def _quantile(self, p: ArrayLike, side: float) -> Any:
         """Solved in the smaller tail, which is an upper tail of Q or of −Q."""
@@ -139,25 +159,21 @@ class GeneralizedChi2:
         return (x + self.offset)[()]
 
 
-def _log_tail(x: Floats, weights: Floats, shifts: Floats | None, *, upper: bool) -> Floats:
-    shifts = np.zeros(weights.shape) if shifts is None else shifts
-    log_p, is_upper = _log_outer(x, weights, shifts, density=False)
-    return np.where(is_upper == upper, log_p, np.log1p(-np.exp(log_p)) + 0.0)
+def _tail(log_outer: Floats, is_upper: Bools, *, upper: bool) -> Floats:
+    """The outer tail is under about 0.7, so its complement loses no digits."""
+    return np.where(is_upper == upper, log_outer, np.log1p(0.0 - np.exp(log_outer)))
 
 
-def _log_density(x: Floats, weights: Floats, shifts: Floats) -> Floats:
-    log_density, terms = _log_outer(x, weights, shifts, density=True)[0], weights.shape[1]
-    if terms <= 2:  # the only cases with a pole or a step at zero
-        at_zero = np.full(len(x), np.inf)
-        if terms == 2 and (np.sign(weights[:, 0]) == np.sign(weights[:, 1])).all():
-            at_zero = -(np.log(2 * np.abs(weights)) + shifts).sum(axis=1) / 2
-        log_density = np.where(x == 0, at_zero, log_density)
-    return log_density
+def _is_above_mean(x: Floats, weights: Floats, shifts: Floats) -> Bools:
+    return np.asarray(x >= (weights * (1 + shifts)).sum(axis=1))
 
 
-def _log_outer(x: Floats, weights: Floats, shifts: Floats, *, density: bool) -> tuple[Floats, Any]:
+def _log_outer_rows(
+    x: Floats, weights: Floats, shifts: Floats | None, *, density: bool = False
+) -> tuple[Floats, Bools]:
     """ln of the tail that lies away from the mean (or of the density), and whether it is upper."""
-    is_upper = x >= np.einsum("ij,ij->i", weights, 1 + shifts)
+    shifts = np.zeros(weights.shape) if shifts is None else shifts
+    is_upper = _is_above_mean(x, weights, shifts)
     sign = np.where(is_upper, 1.0, -1.0)
     log_value = np.where(np.isnan(x), np.nan, -np.inf)
     size = max(_TERMS_A_PASS // max(weights.shape[1], 1), 1)

@@ -6,33 +6,44 @@ to 1, so the error is relative however small the tail. The path is a hyperbola, 
 trapezoid rule converges geometrically. Each row of the arrays here is a separate problem.
 """
 
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cosmoconcord.numerics.arrays import Bools, Floats
+from cosmoconcord.numerics.arrays import Bools, Floats, Ints
 
-_FAR = 1e100  # in units of the largest weight; beyond it ln p is proportional to x
+Complex: TypeAlias = NDArray[np.complex128]
+
+_FAR = 1e60  # in units of the largest weight; beyond it ln p is proportional to x
 _NEWTON_STEPS = 100
-_NODES_A_PASS = 32
+_NODES_A_PASS = 16
+_FEW_TERMS = 64  # rows × terms below which the cost is that of the calls, so passes are longer
 _LONGEST_PATH = 300.0  # in e-folds of distance from the saddle
-_NEGLIGIBLE = -32.0  # ln of the integrand at which a path ends
+_NEGLIGIBLE = 1e-13  # the integrand at which a path ends
 _TOLERANCE = 1e-6  # of the rule on every other node; the full rule's error is about its square
+_ROUND_OFF = 1e-10  # makes a sum that cancels by more than four digits miss the tolerance
 _AS_GAUSSIAN = 100.0  # the noncentrality above which a term acts as a constant plus a Gaussian
-# (slope of the asymptote from the vertical, step), tried in turn until one converges.
-_PATHS = [(0.45, 0.08), *((side * 0.4 / 2**k, 0.04 / 2**k) for k in range(5) for side in (1, -1))]
+# The path: its radius in widths of the peak, its asymptote's slope from the vertical, and the step.
+_RADIUS, _SLOPE, _STEP = 1.5, 0.45, 0.08
+_OTHER_PATHS = [(side * 0.4 / 2**k, 0.04 / 2**k) for k in range(5) for side in (1, -1)]
 
 
 class _Saddle(NamedTuple):
     """The problem about a real t. With t(1 + τ) for t, the integrand is exp(log_height) times
     exp(Σ [λ bτ/(1 − bτ) − ½ ln(1 − bτ)] − xt τ)/(1 + τ)."""
 
-    b: Floats  # (rows, terms): 2wt/(1 − 2wt)
-    lam: Floats  # (rows, terms): δ²/(2 − 4wt)
+    b: Floats  # (terms, rows): 2wt/(1 − 2wt)
+    lam: Floats  # (terms, rows): δ²/(2 − 4wt)
     xt: Floats
     t: Floats
     width: Floats  # of the peak in τ
     log_height: Floats
+
+    def take(self, rows: Ints | Bools) -> "_Saddle":
+        return _Saddle(*(field[..., rows] for field in self))
 
 
 def log_upper_tail(
@@ -46,7 +57,7 @@ def log_upper_tail(
     largest = np.maximum(weights.max(axis=1), 0)
     with np.errstate(all="ignore"):
         near = np.minimum(x, _FAR * largest)
-        saddle = _find_saddle(near / unit, weights / unit[:, None], noncentrality)
+        saddle = _find_saddle(near / unit, weights.T / unit, noncentrality.T)
         log_value = saddle.log_height + np.log(_converged_integral(saddle, density))
         if density:
             log_value += np.log(saddle.t) - np.log(unit)
@@ -61,83 +72,104 @@ def _find_saddle(x: Floats, weights: Floats, noncentrality: Floats) -> _Saddle:
     kept within a bracket, takes a few steps.
     """
     doubled, half = 2 * weights, noncentrality / 2
-    pole = np.maximum(doubled.max(axis=1), 0)
-    gap, positive = pole[:, None] - doubled, weights > 0
-    below, above = np.maximum(-x, 0), np.maximum(x, 0)
-    s, low, high = np.zeros(len(x)), np.full(len(x), -709.0), np.full(len(x), 709.0)
+    pole = np.maximum(doubled.max(axis=0), 0)
+    gap, positive = pole - doubled, weights > 0
+    below = np.maximum(-x, 0)
+    s, low, high = np.log(_first_guess(x, doubled, half, pole)), -709.0, 709.0
     for _ in range(_NEWTON_STEPS):
         r = np.exp(s)
-        t, distance = 1 / (pole + r), gap + r[:, None]
-        b, stretch = doubled / distance, distance * t[:, None]
+        t, distance = 1 / (pole + r), gap + r
+        b, stretch = doubled / distance, distance * t
         lam = half / stretch
-        slopes, curvatures = b * (0.5 + lam), b * b * (0.5 + 2 * lam)
-        rising = (slopes * positive).sum(axis=1) + below * t
-        falling = 1 - (slopes * ~positive).sum(axis=1) + above * t
-        curvature = 1 + curvatures.sum(axis=1)
-        done = np.abs(rising - falling) < 0.2 * np.sqrt(curvature) + 1e-14 * falling
+        slopes = b * (0.5 + lam)
+        curvatures = b * (slopes + b * lam)
+        curvature, xt = 1 + curvatures.sum(axis=0), x * t
+        excess = slopes.sum(axis=0) - 1 - xt
+        done = np.abs(excess) / np.sqrt(curvature) < 0.5 * (curvature < np.inf)
         if done.all():
             break
-        rising_curvature = (curvatures * positive).sum(axis=1)
+        rising = (slopes * positive).sum(axis=0) + below * t
+        falling = 1 - (slopes * ~positive).sum(axis=0) + (x + below) * t
+        rising_curvature = (curvatures * positive).sum(axis=0)
         rate = r * t * (rising_curvature / rising + (curvature - rising_curvature) / falling)
-        low, high = np.where(rising > falling, s, low), np.where(rising > falling, high, s)
+        low, high = np.where(excess > 0, s, low), np.where(excess > 0, high, s)
         step = s + np.log(rising / falling) / rate
         s = np.where(done, s, np.where((low < step) & (step < high), step, (low + high) / 2))
-    log_height = (half * b - 0.5 * np.log(stretch)).sum(axis=1) - x * t
-    return _Saddle(b, lam, x * t, t, curvature**-0.5, log_height)
+    log_height = (half * b - 0.5 * np.log(stretch)).sum(axis=0) - xt
+    return _Saddle(b, lam, xt, t, curvature**-0.5, log_height)
+
+
+def _first_guess(x: Floats, doubled: Floats, half: Floats, pole: Floats) -> Floats:
+    """e^s if Q were a gamma variable with its mean, its variance and its singularity."""
+    beyond = x - (doubled * (0.5 + half)).sum(axis=0)
+    variance = (doubled * doubled * (0.5 + 2 * half)).sum(axis=0)
+    linear = np.abs(beyond + pole)
+    return np.asarray(2 * variance / (linear + np.hypot(linear, 2 * np.sqrt(variance))))
 
 
 def _converged_integral(saddle: _Saddle, density: bool) -> Floats:
     """The path bends to the side where exp(−tx) decays, once near-constant terms join x."""
-    constant = (saddle.b * saddle.lam * (saddle.lam > _AS_GAUSSIAN)).sum(axis=1)
-    side = np.where(saddle.xt >= constant, 1.0, -1.0)
-    best, least_error = np.array(saddle.width), np.full(len(side), np.inf)
-    rows = np.arange(len(side))
-    for slope, step in _PATHS:
-        part = _Saddle(*(field[rows] for field in saddle))
-        value, error = _trapezoid(part, slope * side[rows], step, density)
+    constant = (saddle.b * saddle.lam * (saddle.lam > _AS_GAUSSIAN)).sum(axis=0)
+    side = np.copysign(1.0, saddle.xt - constant)
+    best, least_error = _trapezoid(saddle, _SLOPE * side, _STEP, density)
+    for slope, step in _OTHER_PATHS:
+        if not len(rows := np.flatnonzero(least_error > _TOLERANCE)):
+            break
+        value, error = _trapezoid(saddle.take(rows), slope * side[rows], step, density)
         better = error < least_error[rows]
         best[rows[better]], least_error[rows[better]] = value[better], error[better]
-        rows = rows[least_error[rows] > _TOLERANCE]
-        if not len(rows):
-            break
-    return best
+    # Every path fails only when round-off swamps the integrand, and ln p is then so large that
+    # the Gaussian approximation of the peak gives all of its digits.
+    return np.where(least_error < 0.1, best, saddle.width / np.sqrt(2 * np.pi))
 
 
 def _trapezoid(saddle: _Saddle, slope: Floats, step: float, density: bool) -> tuple[Floats, Floats]:
     """The integral along τ ∝ slope (cosh u − 1) + i sinh u, and a measure of its relative error."""
-    radius = 1.5 * saddle.width
-    full, coarse = np.full(len(slope), 0.5), np.full(len(slope), 0.5)
-    size = np.ones(len(slope))
+    scale = _RADIUS * step / np.pi * saddle.width
+    sums = np.full((len(slope), 3), 0.5)
     rows, first = np.arange(len(slope)), 1
-    while len(rows) and first * step < _LONGEST_PATH:
-        count = _NODES_A_PASS * (2 if len(rows) < 16 else 1)
-        u = step * np.arange(first, first + count)
-        cosh, sinh = np.cosh(u), np.sinh(u)
-        tau = radius[rows, None] * (slope[rows, None] * (cosh - 1) + 1j * sinh)
-        exponent = _cumulant_change(saddle.b[rows], saddle.lam[rows], tau)
-        values = np.exp(exponent - saddle.xt[rows, None] * tau)
-        values *= cosh - 1j * slope[rows, None] * sinh
+    while first * step < _LONGEST_PATH:
+        count = _NODES_A_PASS * (1 if saddle.b.size > _FEW_TERMS else 5)
+        rise, sinh, cosh = _nodes(step, first, count)
+        tau = _RADIUS * saddle.width[:, None] * (slope[:, None] * rise + sinh)
+        values = _integrand(saddle, tau) * (cosh - slope[:, None] * sinh)
         if not density:
             values /= 1 + tau
-        magnitude = np.abs(values)
-        alive: Bools = np.logical_and.accumulate(magnitude > np.exp(_NEGLIGIBLE), axis=1)
+        magnitude = np.abs(values.real) + np.abs(values.imag)
+        alive = np.logical_and.accumulate(magnitude > _NEGLIGIBLE, axis=1)
         terms = np.where(alive, values.real, 0)
-        full[rows] += terms.sum(axis=1)
-        coarse[rows] += terms[:, 1::2].sum(axis=1)
-        size[rows] += magnitude.sum(axis=1, where=alive)
-        rows, first = rows[alive[:, -1] & (size[rows] < 1e12)], first + count
-    error = (np.abs(full - 2 * coarse) + 1e-10 * size) / full
-    return full * radius * step / np.pi, np.where(full > 0, error, np.inf)
+        sums[rows] += np.array([terms.sum(1), terms[:, 1::2].sum(1), np.abs(terms).sum(1)]).T
+        going, first = alive[:, -1], first + count
+        if not going.any():
+            break
+        rows, slope, saddle = rows[going], slope[going], saddle.take(going)
+    full, coarse, size = sums.T
+    error = (np.abs(full - 2 * coarse) + _ROUND_OFF * size) / full
+    return full * scale, np.where(error > 0, error, np.inf)
 
 
-def _cumulant_change(b: Floats, lam: Floats, tau: Floats) -> Floats:
-    """K(t(1 + τ)) − K(t), in real arithmetic, which is several times faster than complex."""
-    z_real, z_imag = b.T[:, :, None] * tau.real, b.T[:, :, None] * tau.imag
-    rest, imag_squared = 1 - z_real, z_imag * z_imag
-    norm = rest * rest + imag_squared
-    real, imag = -0.25 * np.log(norm).sum(axis=0), 0.5 * np.arctan2(z_imag, rest).sum(axis=0)
-    if lam.any():
-        share = lam.T[:, :, None] / norm
-        real += (share * (z_real * rest - imag_squared)).sum(axis=0)
-        imag += (share * z_imag).sum(axis=0)
-    return np.asarray(real + 1j * imag)
+@lru_cache(maxsize=64)
+def _nodes(step: float, first: int, count: int) -> tuple[Floats, Complex, Floats]:
+    """cosh u − 1, i sinh u and cosh u."""
+    u = step * np.arange(first, first + count)
+    return np.cosh(u) - 1, 1j * np.sinh(u), np.cosh(u)
+
+
+def _integrand(saddle: _Saddle, tau: Complex) -> Complex:
+    """exp(K(t(1 + τ)) − K(t) − xt τ), with one square root for all the terms.
+
+    Each factor 1 − bτ turns the running product by under half a turn, clockwise if b > 0. The
+    root changes sign whenever that takes the product across the negative real axis.
+    """
+    b = saddle.b[:, :, None]
+    products = (b * -tau.view(float)).view(complex)  # as pairs of reals, which is faster
+    products += 1
+    rate = -saddle.xt[:, None]
+    if saddle.lam.any():
+        rate = rate + (b * saddle.lam[:, :, None] / products).sum(axis=0)
+    for previous, factor in pairwise(products):
+        factor *= previous
+    is_below = np.signbit(products.imag)
+    crosses = (is_below[:-1] != is_below[1:]) & (is_below[:-1] == (b[1:] > 0))
+    root = np.sqrt(products[-1])
+    return np.asarray(np.exp(rate * tau) / np.where(np.logical_xor.reduce(crosses), -root, root))

@@ -1,0 +1,88 @@
+"""What Q_DM, Q_UDM and Q_DMAP share: their result, and a χ² over well-measured modes."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cosmoconcord.core.estimate import Estimate, Significance
+from cosmoconcord.core.result import Tension
+from cosmoconcord.measures.pair import Pair
+from cosmoconcord.measures.surprise_null import Moments, Null, QuadraticForms, log_mean
+from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.linalg import whitener
+from cosmoconcord.numerics.sigma import chi2_log_sf
+
+RAVERI_AND_HU = "Raveri and Hu 2019, arXiv:1806.04649"
+
+# The least variance of a mode, as a share of the reference's, that rounding cannot explain.
+_ROUND_OFF, _PUBLISHED_ROUNDING = 1e-9, 0.05
+_NOISE_QUANTILE = 0.95
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class QStatistic(Tension):
+    """A statistic of Raveri and Hu, which follows a χ² when the data sets agree."""
+
+    references: ClassVar[tuple[str, ...]] = (RAVERI_AND_HU,)
+
+    q: Estimate
+    dof: Estimate
+
+    def rows(self) -> list[tuple[str, str]]:
+        return [
+            ("tension", str(self.significance)),
+            ("Q", str(self.q)),
+            ("degrees of freedom", str(self.dof)),
+        ]
+
+
+def stacked_moments(pair: Pair) -> tuple[Moments, Moments]:
+    """The moments of a and b, with replicates if any input is a chain."""
+    replicated = not all(m.is_exact for m in pair.marginals)
+    return Moments.of(pair.a, replicated=replicated), Moments.of(pair.b, replicated=replicated)
+
+
+def chi2_over_modes(
+    pair: Pair, variance: Floats, reference: Floats, least_share: float | None = None
+) -> tuple[Estimate, int, Significance]:
+    """Δᵀ V⁻¹ Δ for the difference of the pair's means, its number of modes, and its significance.
+
+    `variance` is the stack of V, a difference of estimates. Its modes relative to the `reference`
+    covariance count if they exceed `least_share`, by default the sampling noise of V. The p-value
+    allows for the noise that is left, in the modes and in the means.
+    """
+    a, b = stacked_moments(pair)
+    white = whitener(reference)
+    whitened = white @ variance @ white.T
+    shares, axes = np.linalg.eigh(whitened[0])
+    kept = shares > (_noise_floor(pair, whitened) if least_share is None else least_share)
+    if not kept.any():
+        reason = (
+            f"{pair.a.label} and {pair.b.label} leave no direction in which the expected shift "
+            "can be measured. Choose parameters that both data sets constrain."
+        )
+        return Estimate(0.0), 0, Significance.declined(reason)
+    modes = (axes[:, kept] / np.sqrt(shares[kept])).T @ white
+    shift, cov = (b.mean - a.mean) @ modes.T, modes @ variance @ modes.T
+    noise = modes @ (a.mean_noise + b.mean_noise) @ modes.T
+    forms = QuadraticForms.of(Null(np.zeros_like(shift), cov), noise)
+    q, dof = float(shift[0] @ shift[0]), int(kept.sum())
+    log_p = min(log_mean(forms.log_upper(np.full(len(shift), q))), 0.0)
+    replicates = _replicated_statistic(shift, cov)
+    error = Significance.from_replicates(log_p, chi2_log_sf(replicates, dof)).sigma_error
+    return Estimate.from_replicates(q, replicates), dof, Significance(log_p, error)
+
+
+def _noise_floor(pair: Pair, variance: Floats) -> float:
+    largest_error = np.abs(np.linalg.eigvalsh(variance - variance[0])).max(axis=1)
+    is_published = any(m.is_exact and m.source.run.files for m in pair.marginals)
+    rounding = _PUBLISHED_ROUNDING if is_published else _ROUND_OFF
+    return max(float(np.quantile(largest_error, _NOISE_QUANTILE)), rounding)
+
+
+def _replicated_statistic(shift: Floats, cov: Floats) -> Floats:
+    """cov scatters about 1. It is taken as exp(cov − 1), which noise cannot make singular."""
+    variances, axes = np.linalg.eigh(cov)
+    pulls = np.einsum("rij,ri->rj", axes, shift)
+    return np.asarray((pulls**2 * np.exp(1 - variances)).sum(axis=1))
