@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 from scipy import optimize, special, stats
+from synthetic import correlated_normals, names_for
 
 import cosmoconcord as cc
 from cosmoconcord.numerics.mixture import Mixture
-from synthetic import correlated_normals, names_for
 
 
 def _along_curve(d, weights, x, y, thickness):

@@ -1,7 +1,7 @@
 """A mixture of Gaussian or Student-t components, evaluated by one matrix product."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -75,14 +75,26 @@ class Mixture:
             values[rows] = to_shares(self._log_terms(self._distances(x[rows])))
         return values
 
+    def shares(self, x: Floats) -> Floats:
+        """Each component's share (K, n) of the density at rows (n, d)."""
+        terms = self._log_terms(self._distances(x))
+        to_shares(terms)
+        return terms
+
+    def mapped(self, matrix: Floats) -> "Mixture":
+        """The density of matrix x; rows of the identity give a marginal."""
+        return replace(self, means=self.means @ matrix.T, covs=matrix @ self.covs @ matrix.T)
+
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """Independent rows, (n, d)."""
         component = rng.choice(len(self.weights), n, p=self.weights)
         x = rng.normal(size=(n, self.means.shape[1]))
         if math.isfinite(self.dof):
             x /= np.sqrt(rng.chisquare(self.dof, (n, 1)) / self.dof)
-        for k, root in enumerate(np.linalg.cholesky(self.covs)):
-            x[component == k] = self.means[k] + x[component == k] @ root.T
+        roots = np.linalg.cholesky(self.covs)
+        groups = np.cumsum(np.bincount(component, minlength=len(roots)))[:-1]
+        for k, rows in enumerate(np.split(np.argsort(component), groups)):
+            x[rows] = self.means[k] + x[rows] @ roots[k].T
         return x
 
     def mode(self) -> Floats:
@@ -92,10 +104,7 @@ class Mixture:
         pulls = np.einsum("kij,kj->ki", precisions, (self.means - centre) @ white.T)
         x = self.means
         for _ in range(_MODE_STEPS):
-            distances = self._distances(x)
-            shares = self._log_terms(distances)
-            to_shares(shares)
-            shares /= 1 + distances / self.dof
+            shares = self.shares(x) / (1 + self._distances(x) / self.dof)
             stiffness = np.einsum("kn,kij->nij", shares, precisions)
             z = np.linalg.solve(stiffness, (shares.T @ pulls)[..., None])[..., 0]
             x = centre + np.linalg.solve(white, z.T).T

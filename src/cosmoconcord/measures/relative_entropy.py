@@ -1,0 +1,135 @@
+"""The relative entropy of any two posteriors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cosmoconcord.core.estimate import BITS_A_NAT, Estimate
+from cosmoconcord.core.marginal import Marginal
+from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.result import Result
+from cosmoconcord.measures.densities import choose_method, densities_of, into_period_of, points_of
+from cosmoconcord.measures.pair import Pair, prepare_pair
+from cosmoconcord.measures.surprise_null import Moments, SurpriseTerms, independent_null
+from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
+from cosmoconcord.numerics.density import Density, log_mean_exp
+from cosmoconcord.numerics.density_fit import halves
+
+_POINTS = 30_000
+_OUTERMOST = 1.0  # the number of a's independent samples below the density that is trusted
+_UNSUPPORTED_NATS, _UNSUPPORTED_SHARE = 0.15, 0.06  # of D that may come from beyond them
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RelativeEntropy(Result):
+    """D(b‖a), the mean over b of ln p_b − ln p_a."""
+
+    kind: ClassVar[str] = "relative_entropy"
+    title: ClassVar[str] = "Relative entropy"
+    how_to_read: ClassVar[str] = (
+        "The information gained in going from the first posterior to the second. It counts both "
+        "shift and added precision, so on its own it is no measure of tension."
+    )
+
+    relative_entropy_bits: Estimate
+    method: str  # "gaussian" or "mixture"
+    is_bound: bool  # the two overlap too little, and D is at least this large
+    labels: tuple[str, str]
+    parameters: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    def rows(self) -> list[tuple[str, str]]:
+        bits = self.relative_entropy_bits
+        value = f"at least {bits.value:.3g}" if self.is_bound else str(bits)
+        return [("D", f"{value} bits"), ("method", self.method)]
+
+
+def relative_entropy(
+    a: Posterior,
+    b: Posterior,
+    *,
+    params: Sequence[str] | None = None,
+    method: str = "auto",
+    rng: Seed = DEFAULT_SEED,
+) -> RelativeEntropy:
+    """The Kullback-Leibler divergence D(b‖a) = ∫ p_b ln(p_b / p_a), in bits.
+
+    Where much of b lies beyond a's samples, the result is a lower bound (`is_bound`).
+
+    Parameters
+    ----------
+    params : the parameters to compare; by default the cosmological ones that both constrain
+    method : "gaussian" forces the closed form and "mixture" the fitted densities. "auto" takes
+        the closed form only where the samples show no departure from it.
+
+    Examples
+    --------
+    >>> import cosmoconcord as cc
+    >>> before, after = (cc.Gaussian([0], [[width**2]], names=["w"]) for width in (1, 0.25))
+    >>> round(cc.relative_entropy(before, after).relative_entropy_bits.value, 2)
+    1.32
+    """
+    return relative_entropy_of(prepare_pair(a, b, params=params, rng=rng), method)
+
+
+def relative_entropy_of(pair: Pair, method: str = "auto") -> RelativeEntropy:
+    """`relative_entropy` for a prepared pair."""
+    method, notes = choose_method(pair, method)
+    nats, is_bound = (_gaussian(pair), False) if method == "gaussian" else _fitted(pair)
+    if is_bound:
+        notes += (
+            f"Much of {pair.b.label} lies beyond the samples of {pair.a.label}, so the relative "
+            "entropy is only a lower bound.",
+        )
+    return RelativeEntropy(
+        relative_entropy_bits=nats.scaled(BITS_A_NAT),
+        method=method,
+        is_bound=is_bound,
+        labels=(pair.a.label, pair.b.label),
+        parameters=pair.names,
+        notes=notes,
+    )
+
+
+def _gaussian(pair: Pair) -> Estimate:
+    a, b = (Moments.of(marginal, replicated=True) for marginal in (pair.a, pair.b))
+    nats = SurpriseTerms.of(a, b, independent_null(a, b)).relative_entropy
+    return Estimate.from_replicates(nats[0], nats[1:])
+
+
+def _fitted(pair: Pair) -> tuple[Estimate, bool]:
+    """D in nats, and whether it is only a lower bound."""
+    a, b = densities_of(pair)
+    x, weights, block = points_of(pair.b, _POINTS)
+    # A fit is too high at the rows that it has seen by as much as it is too low at the others.
+    own, is_seen = b.member_log_pdfs(x), halves(block)
+    seen, unseen = (log_mean_exp(np.where(rows, own, -np.inf)) for rows in (is_seen, ~is_seen))
+    log_b = (seen + unseen) / 2 + np.log(2)
+
+    members = a.member_log_pdfs(into_period_of(pair.a, x))
+    log_a = log_mean_exp(members)
+    floor = _lowest_trusted(pair.a, a)
+    floored = np.maximum(log_a, floor)
+    # A stray row just over one of a's edges says nothing of how deep a's density falls.
+    is_outside = np.isinf(log_a)
+    log_a = np.where(is_outside, floored, log_a)
+    nats, bound = weights @ (log_b - log_a), weights @ (log_b - floored)
+    if weights[is_outside].sum() > 0.01 or (
+        nats - bound > max(_UNSUPPORTED_NATS, _UNSUPPORTED_SHARE * nats) and not a.is_gaussian
+    ):
+        return Estimate(max(bound, 0)), True
+
+    from_b = np.linalg.norm(np.bincount(block, weights * (log_b - log_a - nats)))
+    from_a = (np.where(is_outside, floor, np.maximum(members, log_a - 3)) @ weights).std()
+    misfit = weights @ (seen - unseen) / 4
+    return Estimate(max(nats, 0), np.linalg.norm([from_b, from_a, misfit])), False
+
+
+def _lowest_trusted(marginal: Marginal, density: Density) -> float:
+    """The ln density below which a posterior has hardly any samples."""
+    x, weights, _ = points_of(marginal, _POINTS)
+    heights: Floats = density.log_pdf(x)
+    share = _OUTERMOST / min(marginal.effective_size, len(x))
+    return float(np.quantile(heights, share, weights=weights, method="inverted_cdf"))
