@@ -21,7 +21,7 @@ def curvature(problem: Problem, x: Floats, data: Floats, steps: Floats) -> tuple
     length = max(_VALUES_A_PASS // (data.shape[1] * (f + 1) ** 2), 1)
     for start in range(0, m, length):
         rows = slice(start, start + length)
-        signed = _inward(problem.space, x[rows], steps[rows])
+        signed = inward(problem.space, x[rows], steps[rows])
         for term, part in problem.parts(data[rows]):
             method = _gauss_newton if term.is_gaussian else _newton
             slope, bend = method(term, problem.space, x[rows], part, signed)
@@ -30,24 +30,24 @@ def curvature(problem: Problem, x: Floats, data: Floats, steps: Floats) -> tuple
     return gradient, hessian
 
 
-def _inward(space: Space, x: Floats, steps: Floats) -> Floats:
+def inward(space: Space, x: Floats, steps: Floats) -> Floats:
     """The steps, reversed where two of them would leave the prior."""
     f = steps.shape[1]
     if space.constraint is None:
         return np.where(x[:, -f:] + 2 * steps <= space.upper[-f:], steps, -steps)
-    return np.where(space.contains(_stencil(x, steps, 2 * np.eye(f))), steps, -steps)
+    return np.where(space.contains(_shifted(x, steps, 2 * np.eye(f))), steps, -steps)
 
 
-def _stencil(x: Floats, steps: Floats, pattern: Floats) -> Floats:
+def _shifted(x: Floats, steps: Floats, pattern: Floats) -> Floats:
     """Points (m, p, d) that lie `pattern` (p, f) steps from x."""
     points = np.repeat(x[:, None, :], len(pattern), axis=1)
     points[..., -steps.shape[1] :] += pattern * steps[:, None, :]
     return points
 
 
-def _theta(space: Space, x: Floats, steps: Floats, pattern: Floats) -> Floats:
-    """The stencil as rows of parameters. In a corner of the constraint, a point stays at x."""
-    points = _stencil(x, steps, pattern)
+def stencil(space: Space, x: Floats, steps: Floats, pattern: Floats) -> Floats:
+    """Rows of parameters around each x. In a corner of the constraint, a point stays at x."""
+    points = _shifted(x, steps, pattern)
     if space.constraint is not None:
         points = np.where(space.contains(points)[..., None], points, x[:, None, :])
     return space.theta(points).reshape(-1, x.shape[1])
@@ -57,7 +57,7 @@ def _gauss_newton(
     term: Term, space: Space, x: Floats, data: Floats, steps: Floats
 ) -> tuple[Floats, Floats]:
     m, f = steps.shape
-    values = term.predict(_theta(space, x, steps, np.eye(f + 1, f, -1))).reshape(m, f + 1, -1)
+    values = term.predict(stencil(space, x, steps, np.eye(f + 1, f, -1))).reshape(m, f + 1, -1)
     jacobian = (values[:, 1:] - values[:, :1]) / steps[..., None]
     return np.einsum("mfk,mk->mf", jacobian, values[:, 0] - data), jacobian @ transpose(jacobian)
 
@@ -68,7 +68,7 @@ def _newton(
     m, f = steps.shape
     i, j = np.triu_indices(f)
     pattern = np.vstack([np.eye(f + 1, f, -1), np.eye(f)[i] + np.eye(f)[j]])
-    theta = _theta(space, x, steps, pattern)
+    theta = stencil(space, x, steps, pattern)
     rows = np.repeat(data, len(pattern), axis=0)
     costs = -term.log_likelihood(rows, term.predict(theta), theta).reshape(m, -1)
     costs[~np.isfinite(costs).all(axis=1)] = 0

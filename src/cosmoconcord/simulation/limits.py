@@ -7,6 +7,7 @@ from cosmoconcord.core.errors import InputError
 FEWEST_MOCKS, MOST_MOCKS = 20, 5_000_000
 MOST_PARAMETERS = 30  # nuisance parameters included
 MOST_DATA = 5_000  # in one data set
+MOST_WORKERS = 1_024  # local processes
 FEWEST_POINTS, MOST_POINTS = 1_024, 1_048_576  # of a bank or a posterior sample
 
 

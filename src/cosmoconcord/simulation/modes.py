@@ -25,6 +25,13 @@ class Modes:
     hessian: Floats  # (m, f, f)
     converged: Bools
 
+    @property
+    def cov(self) -> Floats:
+        """The inverse Hessians, with a ridge that keeps them positive definite."""
+        ridge = 1e-11 * np.eye(self.hessian.shape[1]) * _scales(self.hessian)[:, None, :]
+        inverse = np.linalg.inv(self.hessian + ridge)
+        return np.asarray(inverse + inverse.swapaxes(1, 2)) / 2
+
 
 def find_modes(
     problem: Problem,
@@ -58,8 +65,7 @@ def find_modes(
         slope, bend = curvature(problem, x[moved], data[moved], differences[moved])
         gradient[moved] = slope + precision * (x[moved, -f:] - centre[moved])
         hessian[moved] = bend + np.diag(precision)
-        errors = 1 / np.sqrt(_scales(hessian[moved]))
-        differences[moved] = np.clip(_DIFFERENCE * errors, 1e-11, _LARGEST_DIFFERENCE)
+        differences[moved] = difference_steps(hessian[moved])
 
         here = x[active, -f:]
         step, gain = _step(
@@ -83,6 +89,11 @@ def find_modes(
     left = _step(gradient, hessian, np.full(m, _LEAST_DAMPING), lower - here, upper - here)[1]
     converged = np.isfinite(cost) & (np.abs(left) <= max(tolerance, _CONVERGED))
     return Modes(x, cost, gradient, hessian, converged)
+
+
+def difference_steps(hessian: Floats) -> Floats:
+    """Finite differences (m, f) that are small beside each parameter's error."""
+    return np.asarray(np.clip(_DIFFERENCE / np.sqrt(_scales(hessian)), 1e-11, _LARGEST_DIFFERENCE))
 
 
 def _step(

@@ -70,20 +70,26 @@ class Problem:
         """The likelihood alone, within the prior's bounds: what a χ² fit maximizes."""
         return replace(self, space=self.space.support())
 
+    def without_last(self) -> Self:
+        """The same parameters, before the last data set is known."""
+        return replace(self, terms=self.terms[:-1])
+
     @property
     def label(self) -> str:
         return " + ".join(term.dataset.name for term in self.terms)
 
     @property
-    def is_vectorized(self) -> bool:
-        return all(term.dataset.vectorized for term in self.terms)
+    def block_size(self) -> int:
+        """The mocks that are worked on together; few for a slow model, which shares out better."""
+        return 250 if all(term.dataset.vectorized for term in self.terms) else 25
 
     @cached_property
     def observed(self) -> Floats:
         """The real data, (1, k)."""
-        parts = [self.terms[0].whiten(self.terms[0].dataset.data[None])]
-        parts += [term.whiten(term.dataset.data[None], parts[0]) for term in self.terms[1:]]
-        return np.hstack(parts)
+        data = np.empty((1, 0))
+        for term in self.terms:
+            data = np.hstack([data, term.whiten(term.dataset.data[None], data)])
+        return data
 
     def parts(self, data: Floats) -> Iterator[tuple[Term, Floats]]:
         """Each term with its columns of the data."""
@@ -96,6 +102,20 @@ class Problem:
         """The real data of every term but the last, beside these (mocks, k) for the last."""
         fixed = self.observed[:, : -self.terms[-1].size]
         return np.hstack([np.repeat(fixed, len(data), axis=0), data])
+
+    def simulate(self, theta: Floats, n: int, rng: np.random.Generator) -> Floats:
+        """n mocks of all the data, at one row of parameters or at a row each."""
+        points, mocks = np.broadcast_to(theta, (n, theta.shape[1])), []
+        for term in self.terms:
+            predictions = np.repeat(term.predict(theta), n // len(theta), axis=0)
+            mocks.append(term.simulate(predictions, points, rng))
+        return np.hstack(mocks)
+
+    def raw(self, data: Floats, index: int) -> Floats:
+        """One term's columns of the data, in the user's own units."""
+        parts = list(self.parts(data))
+        term, part = parts[index]
+        return term.unwhiten(part, parts[0][1])
 
     def evaluate(self, x: Floats, data: Floats) -> tuple[Floats, Floats]:
         """ln prior (mocks, p) and each term's ln L (terms, mocks, p) at points (mocks, p, d).
@@ -113,11 +133,11 @@ class Problem:
             rows = valid[start : start + step]
             theta = self.space.theta(points.take(rows, axis=0))
             for index, (term, part) in enumerate(self.parts(data)):
-                own = part if m == 1 else part.take(rows // p, axis=0)
+                own = part if len(part) == 1 else part.take(rows // p, axis=0)
                 log_l[index, rows] = term.log_likelihood(own, term.predict(theta), theta)
         impossible = np.isinf(log_l).any(axis=0)
         log_prior[impossible], log_l[:, impossible] = -np.inf, 0
-        return log_prior.reshape(m, p), log_l.reshape(-1, m, p)
+        return log_prior.reshape(m, p), log_l.reshape(len(self.terms), m, p)
 
     def log_likelihood(self, x: Floats, data: Floats) -> Floats:
         """The total ln L (mocks, p), which is −inf outside the prior."""

@@ -35,6 +35,7 @@ class Sample:
     log_l: Floats  # (terms, n)
     log_weights: Floats  # they sum to the evidence
     replicate: Ints
+    n_drawn: int  # the points outside the prior included
 
     @cached_property
     def weights(self) -> Floats:
@@ -61,11 +62,18 @@ def jackknife_error(values: Floats) -> float:
 def sample(problem: Problem, n_points: int, rng: np.random.Generator) -> Sample:
     """About `n_points` draws, or more where they would be worth under a quarter of that."""
     proposal, efficiency = _adapt(problem, max(n_points // 16, 512), rng)
-    n = int(n_points * np.clip(0.25 / efficiency, 1, _MOST_GROWTH)) // N_REPLICATES
+    growth = np.clip(0.25 / efficiency, 1, _MOST_GROWTH)
+    return weighted_draws(problem, proposal, int(n_points * growth), rng)
+
+
+def weighted_draws(
+    problem: Problem, proposal: Proposal, n_points: int, rng: np.random.Generator
+) -> Sample:
+    n = n_points // N_REPLICATES
     x = np.vstack([proposal.draw(n, rng) for _ in range(N_REPLICATES)])
     rows, log_l, log_target = _evaluated(problem, x)
     log_weights = log_target - proposal.log_pdf(x[rows]) - math.log(len(x))
-    return Sample(problem, proposal, x[rows], log_l, log_weights, rows // n)
+    return Sample(problem, proposal, x[rows], log_l, log_weights, rows // n, len(x))
 
 
 def search(problem: Problem, n_starts: int, rng: np.random.Generator, tolerance: float) -> Modes:
@@ -136,5 +144,4 @@ def _around_modes(problem: Problem, modes: Modes) -> Proposal:
             break
         chosen.append(int(plausible[nearest.argmax()]))
     weights = 0.05 + np.exp((modes.cost.min() - modes.cost[chosen]) / 4)
-    covs = np.linalg.inv(modes.hessian[chosen])
-    return Proposal.of(problem.space, weights, modes.x[chosen], (covs + covs.swapaxes(1, 2)) / 2)
+    return Proposal.of(problem.space, weights, modes.x[chosen], modes.cov[chosen])

@@ -115,9 +115,10 @@ class Space:
         return inside
 
     def log_prior(self, x: Floats) -> Floats:
-        """ln of the normalized density in x, where `contains` holds."""
-        norm = self.is_normal.sum() * math.log(2 * math.pi) / 2 + math.log(self.volume)
-        return np.asarray(np.square(x) @ (-0.5 * self.is_normal) - norm)
+        """ln of the normalized density in x, where `contains` holds. Fewer columns: a marginal."""
+        is_normal = self.is_normal[: x.shape[-1]]
+        norm = is_normal.sum() * math.log(2 * math.pi) / 2 + math.log(self.volume)
+        return np.asarray(np.square(x) @ (-0.5 * is_normal) - norm)
 
     def log_prior_of_theta(self, theta: Floats) -> Floats:
         """ln of the normalized density in the user's parameters, at rows (n, d)."""

@@ -9,6 +9,8 @@ from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.simulation import model_calls
 from cosmoconcord.simulation.dataset import Dataset
 
+EVERY_POINT = slice(None)
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -102,12 +104,13 @@ class Table:
         rows = self.factors[:, points].T
         return np.asarray(rows[:, :-2] + self.centre if self.term.is_gaussian else rows)
 
-    def __call__(self, data: Floats) -> Floats:
+    def __call__(self, data: Floats, points: slice = EVERY_POINT) -> Floats:
         """(mocks, points) for data (mocks, k)."""
+        factors, theta = self.factors[:, points], self.theta[points]
         if not self.term.is_gaussian:
-            rows = [self.term.log_likelihood(row, self.factors.T, self.theta) for row in data]
-            return np.asarray(rows + self.offsets)
+            rows = [self.term.log_likelihood(row, factors.T, theta) for row in data]
+            return np.asarray(rows + self.offsets[points])
         left = np.ones((len(data), len(self.factors)))
         left[:, :-2] = centred = data - self.centre
         left[:, -1] = -0.5 * np.einsum("ij,ij->i", centred, centred)
-        return np.asarray(left @ self.factors)
+        return np.asarray(left @ factors)
