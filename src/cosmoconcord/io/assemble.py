@@ -102,7 +102,7 @@ def _cut_burn_in(draft: Draft, weights: Floats, burn_in: BurnIn) -> None:
         elif (share := sum(cuts) / len(rows)) > _MOST_BURN_IN:
             draft.caution(f"{share:.0%} of it is burn-in, so it may not have converged.")
     else:
-        cuts = [int(burn_in * len(chain)) for chain in chains]
+        cuts = [int(float(burn_in) * len(chain)) for chain in chains]
     for index, chain, cut in zip(present, chains, cuts, strict=True):
         source = draft.chain_names[index] if draft.chain_names else f"chain {index}"
         draft.drop(chain[:cut], "burn-in", source)

@@ -14,7 +14,7 @@ from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_known
-from cosmoconcord.io.identities import roots_of, rules_from
+from cosmoconcord.io.identities import Rule, roots_of, rules_from
 from cosmoconcord.io.names import COSMOLOGICAL
 from cosmoconcord.numerics.arrays import Floats
 
@@ -133,13 +133,7 @@ def following(
     """The wanted columns that follow and are finite, and the bounds that they inherit."""
     values = _neutrino_density(columns, fixed) | dict(columns)
     rules = rules_from(values)
-
-    def value_of(name: str) -> Any:
-        if name not in values:
-            values[name] = rules[name].apply({part: value_of(part) for part in rules[name].inputs})
-        return values[name]
-
-    new = {name: value_of(name) for name in wanted if name in rules}
+    new = {name: _value_of(name, values, rules) for name in wanted if name in rules}
     new = {name: v for name, v in new.items() if np.ndim(v) and np.isfinite(v).all()}
     edges: Edges = {}
     for name in new:
@@ -148,6 +142,12 @@ def following(
             low, high = rules[name].apply({first: bounds[first]})
             edges[name] = (-math.inf if math.isnan(low) else low, high)
     return new, edges
+
+
+def _value_of(name: str, values: Mapping[str, Any], rules: Mapping[str, Rule]) -> Any:
+    if name in values:
+        return values[name]
+    return rules[name].apply({part: _value_of(part, values, rules) for part in rules[name].inputs})
 
 
 def _neutrino_density(varied: Iterable[str], fixed: Mapping[str, float]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from cosmoconcord.io.table import Origin, Table
 from cosmoconcord.io.text import number
 from cosmoconcord.numerics.arrays import Bools, Floats, Ints
 
-BurnIn = Literal["auto"] | float
+BurnIn = str | float  # "auto", or a fraction
 
 LOG_ZERO = -1e29  # samplers write −1e30, −1e300 or −inf
 _UNINFORMATIVE = {

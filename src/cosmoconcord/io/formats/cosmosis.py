@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from cosmoconcord.core.errors import InputError
+from cosmoconcord.io.blocks import Layout
 from cosmoconcord.io.cosmosis_ini import embedded_ini, take_pipeline, take_values
 from cosmoconcord.io.draft import Draft, Options, draft_of, from_log_weights
 from cosmoconcord.io.locate import required_chain_files
-from cosmoconcord.io.table import Layout, read_table, shared_header
+from cosmoconcord.io.table import read_table, shared_header
 from cosmoconcord.io.text import head, number, plain_name
 from cosmoconcord.numerics.arrays import Floats
 

@@ -13,11 +13,12 @@ import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.io import limits
+from cosmoconcord.io.blocks import Layout
 from cosmoconcord.io.columns import assign_roles, draft_of_arrays, fields_of, role_of
 from cosmoconcord.io.draft import Draft, Options, draft_of, label_of, named
 from cosmoconcord.io.formats import getdist
 from cosmoconcord.io.locate import required_chain_files
-from cosmoconcord.io.table import Layout, read_table
+from cosmoconcord.io.table import read_table
 from cosmoconcord.io.text import head, number, opened, plain_name, reporting_damage
 
 _SAMPLE_LINES = 300

@@ -8,10 +8,11 @@ import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.run import Run
+from cosmoconcord.io.blocks import Layout
 from cosmoconcord.io.draft import Draft, Options, default_names, draft_of, label_of, named
 from cosmoconcord.io.hdf5 import array, hdf5_file, members
 from cosmoconcord.io.nested_files import dead_points, take_points
-from cosmoconcord.io.table import Layout, read_table, shared_header
+from cosmoconcord.io.table import read_table, shared_header
 from cosmoconcord.io.text import beside, read_text, reporting_damage
 
 
