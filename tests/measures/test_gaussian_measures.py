@@ -82,7 +82,9 @@ def test_p_values_from_chains_are_uniform_on_consistent_data(d):
     model = random_model(d, rng)
     trials = [measures(*three_chains(model, model.mock(rng), rng, n=2000)) for _ in range(30)]
     for name in trials[0]:
-        assert stats.kstest([trial[name].p_value for trial in trials], "uniform").pvalue > 0.01
+        p_values = [trial[name].p_value for trial in trials if trial[name].sigma]
+        assert len(p_values) >= 28  # a short chain may fail the check of Gaussianity by chance
+        assert stats.kstest(p_values, "uniform").pvalue > 0.01
 
 
 @pytest.mark.parametrize("added_precision", [0, 0.05])
@@ -106,6 +108,17 @@ def test_units_and_linear_maps_change_nothing(seed):
     mapped = [replace(g, mean=mix @ g.mean, cov=mix @ g.cov @ mix.T) for g in inputs]
     before, after = ([r.p_value for r in measures(*runs).values()] for runs in (inputs, mapped))
     assert after == pytest.approx(before, rel=1e-6)
+
+
+@pytest.mark.parametrize("peak", [(1.0, 0.5), (0.0, 1.5), (2.0, 2.0)])
+def test_the_raw_percentile_follows_a_curved_posterior(peak):
+    """y − x²/2 and x are unit normals, so the share outside a contour is exp(−r²/2)."""
+    x, rest = np.random.default_rng(0).normal(size=(2, 20_000))
+    base = cc.Chain(np.column_stack([x, rest + x**2 / 2]), names=["x", "y"])
+    result = best_fit_percentile(base, cc.Gaussian(peak, 0.01 * np.eye(2), names=["x", "y"]))
+    assert_within_error(result.raw, np.exp(-(peak[0] ** 2 + (peak[1] - peak[0] ** 2 / 2) ** 2) / 2))
+    assert result.raw.error < 0.03
+    assert result.sigma is None
 
 
 def test_q_dm_never_takes_a_box_for_a_gaussian_prior():

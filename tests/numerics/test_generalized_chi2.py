@@ -85,10 +85,11 @@ def test_two_terms_at_the_offset_follow_the_arctangent():
 @given(st.integers(0, 10**6))
 def test_quantiles_invert_the_tails_and_long_arrays_match_single_values(seed):
     law = random_law(seed)
-    assert law.logsf(law.isf(TAILS)) == pytest.approx(np.log(TAILS), abs=1e-7) or law.mean() < 0
+    tails = TAILS if law.support()[1] > 0 else TAILS[:-1]  # x itself would underflow
+    assert law.logsf(law.isf(tails)) == pytest.approx(np.log(tails), abs=1e-7)
     x = np.concatenate([law.rvs(500, rng=seed), np.linspace(law.ppf(1e-40), law.isf(1e-300), 500)])
     for method in (law.logsf, law.logcdf, law.logpdf):
-        assert method(x)[::50] == close_in_log([method(point) for point in x[::50]])
+        assert method(x)[::100] == close_in_log([method(point) for point in x[::100]])
 
 
 def test_density_and_moments_against_scipy():

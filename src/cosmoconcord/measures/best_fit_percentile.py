@@ -7,14 +7,20 @@ from typing import ClassVar
 import numpy as np
 
 from cosmoconcord.core.estimate import Estimate
+from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Tension
+from cosmoconcord.measures.densities import density_of, into_period_of, points_of
+from cosmoconcord.measures.gaussianity import is_gaussian
 from cosmoconcord.measures.pair import Pair, Relation, prepare_pair
 from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.measures.q_update import as_update, shift_significance
-from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
+from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
+from cosmoconcord.numerics.density import log_mean_exp
 from cosmoconcord.numerics.linalg import mahalanobis_squared
 from cosmoconcord.numerics.sigma import chi2_log_sf
+
+_POINTS = 4000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,7 +62,8 @@ def best_fit_percentile(
 
     If the data agree and are Gaussian, that peak scatters about base's with covariance
     Σ_base − Σ_updated (Seehars et al. 2016, eq. 45). This calibration gives the p-value, which is
-    therefore the Surprise's for the same update. Other posteriors get the raw percentile alone.
+    therefore the Surprise's for the same update. Other posteriors get the raw percentile alone,
+    from fitted densities.
     """
     return best_fit_percentile_of(prepare_pair(base, updated, params=params, rng=rng), "update")
 
@@ -65,7 +72,9 @@ def best_fit_percentile_of(pair: Pair, relation: Relation) -> BestFitPercentile:
     """From a to b for an update, and otherwise from one of them to the joint run."""
     update = as_update(pair, relation, "The best-fit percentile")
     return BestFitPercentile(
-        raw=_raw(update),
+        raw=_gaussian_raw(update)
+        if all(map(is_gaussian, update.marginals))
+        else _fitted_raw(update),
         significance=shift_significance(update),
         base=update.a.label,
         updated=update.b.label,
@@ -73,8 +82,31 @@ def best_fit_percentile_of(pair: Pair, relation: Relation) -> BestFitPercentile:
     )
 
 
-def _raw(update: Pair) -> Estimate:
+def _gaussian_raw(update: Pair) -> Estimate:
     base, updated = stacked_moments(update)
     distance = mahalanobis_squared(updated.mean - base.mean, base.cov)
     raw = np.exp(chi2_log_sf(distance, len(update.names)))
     return Estimate.from_replicates(raw[0], raw)
+
+
+def _fitted_raw(update: Pair) -> Estimate:
+    """The error is the scatter over the fits of the ensemble, each with its own rival peak."""
+    density = density_of(update.a)
+    x, weights, block = points_of(update.a, _POINTS)
+    heights = density.member_log_pdfs(x)
+    levels = density.member_log_pdfs(into_period_of(update.a, _peaks(update.b, len(heights))))
+    is_lower = log_mean_exp(heights) < log_mean_exp(levels)[0]
+    raw = weights @ is_lower
+    from_fits = ((heights < np.diagonal(levels, offset=1)[:, None]) @ weights).std()
+    from_points = np.linalg.norm(np.bincount(block, weights * (is_lower - raw)))
+    one_sample = 1 / min(update.a.effective_size, len(x))
+    return Estimate(raw, np.linalg.norm([from_fits, from_points, one_sample]))
+
+
+def _peaks(run: Marginal, n_rivals: int) -> Floats:
+    """The peak of a posterior, followed by rival estimates of it."""
+    if is_gaussian(run):
+        return np.vstack([run.mean, run.replicate_moments[0][:n_rivals]])
+    density, rng = density_of(run), run.rng("peak")
+    x = density.draw(_POINTS, rng)
+    return np.vstack([density.mode(rng), x[density.member_log_pdfs(x).argmax(axis=1)]])

@@ -75,7 +75,9 @@ def effective_parameters(
     prior = None if prior is None else read_posterior(prior)
     names = params or counted_names(run, prior) or None
     pair = prepare_pair(run, run if prior is None else prior, params=names, rng=rng)
-    return _counts([Marginal(pair.a.source, pair.names, pair.seed)], prior and pair.b)
+    return _counts(
+        [Marginal(pair.a.source, pair.names, pair.seed)], None if prior is None else pair.b
+    )
 
 
 def effective_parameters_of(pair: Pair) -> EffectiveParameters:

@@ -82,7 +82,7 @@ def q_dm_of(pair: Pair) -> QDM:
 
 def _gaussian_prior_precision(pair: Pair) -> Floats:
     """A stack of Σp⁻¹, which is zero along parameters whose prior is not Gaussian."""
-    if pair.prior is not None and _is_gaussian_prior(pair.prior):
+    if pair.prior is not None and is_gaussian_prior(pair.prior):
         return precision_of(pair.prior)
     diagonal = np.zeros(len(pair.names))
     for i, name in enumerate(pair.names):
@@ -93,6 +93,7 @@ def _gaussian_prior_precision(pair: Pair) -> Floats:
     return np.diag(diagonal)[None]
 
 
-def _is_gaussian_prior(prior: Marginal) -> bool:
+def is_gaussian_prior(prior: Marginal) -> bool:
+    """Stricter than for a posterior, because a box must not pass."""
     size = departure(prior)
     return size.value <= _LARGEST_PRIOR_DEPARTURE + 2 * (size.error or 0)

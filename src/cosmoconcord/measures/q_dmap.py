@@ -102,7 +102,7 @@ def q_dmap_of(pair: Pair) -> QDMAP:
 
 def _count(run: Marginal, prior: Marginal | None) -> Floats:
     """N_eff. A run's own parameters, which nearly cancel, count only if the prior covers them."""
-    names = counted_names(run.source, prior and prior.source)
+    names = counted_names(run.source, None if prior is None else prior.source)
     return count_constrained(_in(run, names), prior and _in(prior, names))
 
 

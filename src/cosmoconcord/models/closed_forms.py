@@ -187,7 +187,7 @@ class ClosedForms:
     def hyperparameters(self) -> ExactHyperparameters:
         """Hobson's weights for independent noises, by quadrature over the two ln α."""
         fits = (self.a, self.b)
-        axes = [np.linspace(-40, np.log(len(f.residual) + 60), _NODES) for f in fits]
+        axes: list[Floats] = [np.linspace(-40, np.log(len(f.residual) + 60), _NODES) for f in fits]
         for _ in range(_ZOOMS):
             log_z = np.array([_weighted_log_evidence(*fits, u, axes[1]) for u in axes[0]])
             grid, matters = axes, log_z > log_z.max() - _NEGLIGIBLE

@@ -38,7 +38,8 @@ class LinearFit:
     @cached_property
     def compressed(self) -> Floats:
         """At most d + 1 rows [design, residual] with the same χ² as all the whitened data."""
-        return np.linalg.qr(np.column_stack([self.white_design, self.white_residual]), mode="r")
+        rows = np.column_stack([self.white_design, self.white_residual])
+        return np.asarray(np.linalg.qr(rows, mode="r"))
 
     @cached_property
     def root(self) -> Floats:

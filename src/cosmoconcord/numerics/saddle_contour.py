@@ -19,6 +19,7 @@ Complex: TypeAlias = NDArray[np.complex128]
 
 _FAR = 1e60  # in units of the largest weight; beyond it ln p is proportional to x
 _NEWTON_STEPS = 100
+_BRACKET = np.array([[-709.0], [709.0]])  # every s for which e^s is a float
 _NODES_A_PASS = 16
 _FEW_TERMS = 64  # rows × terms below which the cost is that of the calls, so passes are longer
 _LONGEST_PATH = 300.0  # in e-folds of distance from the saddle
@@ -75,7 +76,8 @@ def _find_saddle(x: Floats, weights: Floats, noncentrality: Floats) -> _Saddle:
     pole = np.maximum(doubled.max(axis=0), 0)
     gap, positive = pole - doubled, weights > 0
     below = np.maximum(-x, 0)
-    s, low, high = np.log(_first_guess(x, doubled, half, pole)), -709.0, 709.0
+    s = np.log(_first_guess(x, doubled, half, pole))
+    low, high = _BRACKET
     for _ in range(_NEWTON_STEPS):
         r = np.exp(s)
         t, distance = 1 / (pole + r), gap + r
