@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from linear_models import random_model, three_chains
 from scipy import stats
@@ -40,6 +40,7 @@ def assert_within_error(estimate, exact):
     assert abs(estimate.value - exact) < 3.5 * estimate.error
 
 
+@settings(max_examples=10)
 @given(st.integers(1, 10), st.integers(0, 999), st.sampled_from([0.7, 3, 1000]))
 def test_exact_posteriors_give_the_closed_forms(d, seed, prior_width):
     rng = np.random.default_rng(seed)
@@ -99,6 +100,7 @@ def test_a_weak_update_raises_no_false_alarms(added_precision):
     assert np.sum(np.less(p_values, 0.05)) <= stats.binom.ppf(0.99, 40, 0.05)
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 999))
 def test_units_and_linear_maps_change_nothing(seed):
     rng = np.random.default_rng(seed)

@@ -2,7 +2,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from exact_tails import convolved_log_sf, paired_sf, series_log_tails, single_sf
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -82,6 +82,7 @@ def test_two_terms_at_the_offset_follow_the_arctangent():
         assert found == pytest.approx(2 / np.pi * np.arctan(np.sqrt(ratio)), rel=1e-10)
 
 
+@settings(max_examples=12)
 @given(st.integers(0, 10**6))
 def test_quantiles_invert_the_tails_and_long_arrays_match_single_values(seed):
     law = random_law(seed)

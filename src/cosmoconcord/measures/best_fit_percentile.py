@@ -1,5 +1,6 @@
 """Where the joint best fit lies in one data set's own posterior (MacCrann et al. 2015)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -100,7 +101,7 @@ def _fitted_raw(update: Pair) -> Estimate:
     from_fits = ((heights < np.diagonal(levels, offset=1)[:, None]) @ weights).std()
     from_points = np.linalg.norm(np.bincount(block, weights * (is_lower - raw)))
     one_sample = 1 / min(update.a.effective_size, len(x))
-    return Estimate(raw, np.linalg.norm([from_fits, from_points, one_sample]))
+    return Estimate(raw, math.hypot(from_fits, from_points, one_sample))
 
 
 def _peaks(run: Marginal, n_rivals: int) -> Floats:
