@@ -18,7 +18,7 @@ from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
 from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
 from cosmoconcord.measures.selection import model_differences
-from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
+from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
 
 def compare(
@@ -51,8 +51,20 @@ def compare(
     progress : called with the number of measures done and their total
     """
     pair = prepare_pair(a, b, joint=joint, prior=prior, params=params, rng=rng)
-    settled = settle_relation(pair, relation, is_correlated=cross_cov is not None)
-    cross = aligned_cross_covariance(cross_cov, pair, settled, explicit_order=params is not None)
+    cross = aligned_cross_covariance(cross_cov, pair, relation, explicit_order=params is not None)
+    return compare_pair(pair, relation=relation, only=only, cross=cross, progress=progress)
+
+
+def compare_pair(
+    pair: Pair,
+    *,
+    relation: str | None = None,
+    only: Sequence[str] | None = None,
+    cross: Floats | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Comparison:
+    """`compare` for a prepared pair."""
+    settled = settle_relation(pair, relation, is_correlated=cross is not None)
     request = Request(pair, settled, cross)
     wanted = measures_to_run(only)
     measures: dict[str, Result] = {}

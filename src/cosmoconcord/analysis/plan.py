@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from cosmoconcord.core.errors import NotApplicable
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
+from cosmoconcord.measures.best_fit_percentile import best_fit_percentile_of
 from cosmoconcord.measures.effective_parameters import effective_parameters_of
+from cosmoconcord.measures.evidence_ratio import evidence_ratio_of
 from cosmoconcord.measures.pair import Pair, Relation
+from cosmoconcord.measures.parameter_shift import parameter_shift_of
 from cosmoconcord.measures.q_dm import q_dm_of
 from cosmoconcord.measures.q_dmap import q_dmap_of
 from cosmoconcord.measures.q_udm import q_udm_of
 from cosmoconcord.measures.surprise import surprise_of
 from cosmoconcord.measures.suspiciousness import suspiciousness_of
+from cosmoconcord.measures.verde_t import verde_t_of
 from cosmoconcord.numerics.arrays import Floats
 
 
@@ -48,8 +52,12 @@ def _uncorrelated(request: Request) -> Pair:
 
 
 MEASURES: dict[str, Measure] = {
+    "parameter_shift": _of_separate_runs(parameter_shift_of),
     "surprise": lambda r: surprise_of(r.pair, r.relation, r.cross_cov),
     "suspiciousness": _of_separate_runs(suspiciousness_of),
+    "evidence_ratio": _of_separate_runs(evidence_ratio_of),
+    "verde_t": _of_separate_runs(verde_t_of),
+    "best_fit_percentile": lambda r: best_fit_percentile_of(_uncorrelated(r), r.relation),
     "q_dm": _of_separate_runs(q_dm_of),
     "q_udm": lambda r: q_udm_of(_uncorrelated(r), r.relation),
     "q_dmap": _of_separate_runs(q_dmap_of),

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cosmoconcord import __version__
+from cosmoconcord.cli.calibrate import calibrate
 from cosmoconcord.cli.compare import compare
 from cosmoconcord.cli.demo import demo
 from cosmoconcord.cli.inspect import inspect
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (compare, inspect, models, demo):
+for command in (compare, inspect, models, calibrate, demo):
     app.command()(command)
 
 

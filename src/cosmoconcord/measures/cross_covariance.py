@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.validation import check_known, numbers
 from cosmoconcord.io.names import common_name
-from cosmoconcord.measures.pair import Pair, Relation
+from cosmoconcord.measures.pair import Pair
 from cosmoconcord.numerics.arrays import Floats
 
 
 def aligned_cross_covariance(
     cross_cov: ArrayLike | PathLike[str] | None,
     pair: Pair,
-    relation: Relation | None,
+    relation: str | None,
     *,
     explicit_order: bool,
 ) -> Floats | None:

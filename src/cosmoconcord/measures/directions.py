@@ -7,9 +7,11 @@ import numpy as np
 from cosmoconcord.core.errors import listing
 from cosmoconcord.core.estimate import BITS_A_NAT
 from cosmoconcord.numerics.arrays import Floats
-from cosmoconcord.numerics.linalg import correlation, standard_deviations
+from cosmoconcord.numerics.linalg import correlation, mahalanobis_squared, standard_deviations
 
 _NAMED_SHARE = 0.85  # of a direction's squared loadings
+_DRIVEN = 0.64  # of a squared shift, so 80% of its σ
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Direction:
         """The fewest parameters that make up most of this direction, largest first."""
         ranked = sorted(self.loadings, key=lambda name: (-round(abs(self.loadings[name]), 9), name))
         covered = np.cumsum([self.loadings[name] ** 2 for name in ranked])
-        return tuple(ranked[: min(int(np.searchsorted(covered, _NAMED_SHARE)) + 1, 4)])
+        return tuple(ranked[: min(int(np.searchsorted(covered, _NAMED_SHARE)) + 1, _MOST_NAMED)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,21 @@ def split_surprise(
         )
         for i in range(len(names))
     )
+
+
+def shift_drivers(shift: Floats, cov: Floats, names: tuple[str, ...]) -> tuple[str, ...]:
+    """The fewest parameters that show most of shiftᵀ cov⁻¹ shift, picked one by one."""
+
+    def size(columns: list[int]) -> float:
+        return float(mahalanobis_squared(shift[columns], cov[np.ix_(columns, columns)]))
+
+    rest = sorted(range(len(names)), key=names.__getitem__)
+    whole = size(rest)
+    picked: list[int] = []
+    while rest and len(picked) < _MOST_NAMED and (not picked or size(picked) < _DRIVEN * whole):
+        picked.append(max(rest, key=lambda i: round(size([*picked, i]), 9)))
+        rest.remove(picked[-1])
+    return tuple(names[i] for i in picked)
 
 
 def largest_direction(directions: tuple[Direction, ...]) -> Direction:

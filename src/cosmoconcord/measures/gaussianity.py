@@ -93,7 +93,7 @@ def _departure(features: list[Floats], chains: list[Marginal]) -> Estimate:
     return Estimate(squared_length(np.sum(features, axis=0)), noise)
 
 
-def _shape_along(marginal: Marginal, direction: Floats) -> tuple[float, float, float]:
+def shape_along(marginal: Marginal, direction: Floats) -> tuple[float, float, float]:
     """Variance, skewness and excess kurtosis of the projection on a direction."""
     y = (marginal.x - marginal.mean) @ direction
     squares = y**2
@@ -111,7 +111,7 @@ def _tail_bias(signed: list[tuple[Marginal, int]], white: Floats, offset: Floats
     z = min(distance, _FURTHEST_EXPANSION)
     bias = noise = 0.0
     for marginal, sign in signed:
-        variance, skew, kurtosis = _shape_along(marginal, sign * direction)
+        variance, skew, kurtosis = shape_along(marginal, sign * direction)
         per_skew, per_kurtosis = variance**1.5 * (z**2 - 1) / 6, variance**2 * (z**3 - 3 * z) / 24
         bias += per_skew * skew + per_kurtosis * kurtosis
         noise += (6 * per_skew**2 + 24 * per_kurtosis**2) / marginal.effective_size
@@ -132,7 +132,7 @@ def _width_bias(base: Marginal, updated: Marginal) -> float:
     direction = white.T @ shift / distance
     chains = [m for m in (base, updated) if not m.is_exact]
     size = sum(m.effective_size for m in chains)
-    skew = sum(_shape_along(m, direction)[1] * m.effective_size for m in chains) / size
+    skew = sum(shape_along(m, direction)[1] * m.effective_size for m in chains) / size
     clear_skew = max(skew - 2 * np.sqrt(6 / size), 0)
     variance = float(direction @ updated.cov @ direction)
     gain = max(1 - variance, 2 / np.sqrt(size))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from cosmoconcord.core.errors import InputError, NotApplicable
+from cosmoconcord.core.errors import NotApplicable
 from cosmoconcord.core.estimate import Significance
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_choice
@@ -16,11 +16,17 @@ from cosmoconcord.measures.gaussianity import (
     why_not_gaussian_update,
 )
 from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
+from cosmoconcord.measures.relative_entropy import relative_entropy_of
 from cosmoconcord.measures.surprise_gaussian import gaussian_surprise
+from cosmoconcord.measures.surprise_gaussianized import gaussianized_surprise
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
 METHODS = ("auto", "gaussian", "gaussianized")
+NO_CALIBRATION = (
+    "and two chains alone cannot calibrate such a pair. Compare separate runs of the two data "
+    "sets (`compare A B`), or simulate from a model (`calibrate`)."
+)
 
 
 def surprise(
@@ -45,6 +51,7 @@ def surprise(
     params : the parameters to compare; by default the cosmological ones that both constrain
     method : "auto" uses the Gaussian formula where it is adequate, and otherwise "gaussianized",
         which applies it after a map that makes a Gaussian. "gaussian" forces the formula.
+        Only separate runs can be Gaussianized: any other pair that is not Gaussian gets no σ.
 
     Examples
     --------
@@ -66,30 +73,22 @@ def surprise_of(
     check_choice(relation, RELATIONS, "relation")
     check_choice(method, METHODS, "method")
     is_separate = relation == "independent" and cross_cov is None
-    if method == "gaussianized":
-        if cross_cov is not None:
-            raise InputError('A cross-covariance describes Gaussians. Use method="gaussian".')
-        return _gaussianized(pair, relation)
-    result = gaussian_surprise(pair, relation, cross_cov)
     fault = why_not_gaussian(pair) if is_separate else why_not_gaussian_update(pair.a, pair.b)
+    if method == "gaussianized" and is_separate:
+        return _with_measured_entropy(gaussianized_surprise(pair), pair)
+    result = gaussian_surprise(pair, relation, cross_cov)
     if method == "gaussian":
         warning = f"{fault}, so this forced Gaussian σ is not calibrated."
         return replace(result, notes=(*result.notes, warning)) if fault else result
     are_gaussian = is_gaussian(pair.a) and is_gaussian(pair.b)
     if fault and is_separate:
         try:
-            return _gaussianized(pair, relation)
+            result = gaussianized_surprise(pair)
         except NotApplicable as refusal:
-            result = _declined(result, f"{fault}, and {refusal}")
+            result = _declined(result, f"{fault}. {refusal}")
     elif fault and (result.sigma or not are_gaussian):
         result = _declined(result, f"{fault}, {NO_CALIBRATION}")
-    return result if are_gaussian else _measured(result, pair)
-
-
-NO_CALIBRATION = (
-    "and two chains alone cannot calibrate such a pair. Compare separate runs of the two data "
-    "sets (`compare A B`), or simulate from a model (`calibrate`)."
-)
+    return result if are_gaussian else _with_measured_entropy(result, pair)
 
 
 def _declined(result: Surprise, reason: str) -> Surprise:
@@ -97,10 +96,18 @@ def _declined(result: Surprise, reason: str) -> Surprise:
     return replace(result, significance=significance, log_p_lower=None, distribution=None)
 
 
-def _gaussianized(pair: Pair, relation: Relation) -> Surprise:
-    raise NotApplicable("pending")
-
-
-def _measured(result: Surprise, pair: Pair) -> Surprise:
-    """The same Surprise, with D taken from the samples' own shapes."""
-    return result
+def _with_measured_entropy(result: Surprise, pair: Pair) -> Surprise:
+    """The same Surprise, with D taken from the posteriors' own shapes, and ⟨D⟩ = D − S."""
+    notes = result.notes
+    if result.sigma is None:
+        notes += ("The Surprise S has no calibration here, and is only a Gaussian approximation.",)
+    try:
+        measured = relative_entropy_of(pair)
+    except NotApplicable:
+        measured = None
+    if measured is None or measured.is_bound:
+        return replace(result, notes=(*notes, "The Surprise's D and ⟨D⟩ are approximations."))
+    entropy, surprise = measured.relative_entropy_bits, result.surprise_bits
+    error = math.hypot(entropy.error or 0, surprise.error or 0)
+    expected = Estimate(entropy.value - surprise.value, error or None)
+    return replace(result, relative_entropy_bits=entropy, expected_bits=expected, notes=notes)

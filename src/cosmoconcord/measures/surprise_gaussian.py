@@ -80,7 +80,9 @@ def surprise_from_terms(
         log_p_lower=tails.log_lower,
         distribution=tails.distribution,
         directions=directions,
-        drivers=largest_direction(directions).leading_parameters,
+        drivers=shift_drivers(pair.b.mean - pair.a.mean, pair.a.cov, pair.names)
+        if method == "gaussian"
+        else largest_direction(directions).leading_parameters,
         explanation=describe(directions, pair.a.label, pair.b.label),
     )
 
