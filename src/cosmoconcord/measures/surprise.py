@@ -1,12 +1,13 @@
 """The Surprise: choose the formula that the shapes of the posteriors allow."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
 from cosmoconcord.core.errors import NotApplicable
-from cosmoconcord.core.estimate import Significance
+from cosmoconcord.core.estimate import Estimate, Significance
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance

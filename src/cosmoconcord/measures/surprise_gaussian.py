@@ -8,6 +8,7 @@ from cosmoconcord.measures.directions import (
     Direction,
     describe,
     largest_direction,
+    shift_drivers,
     split_surprise,
     standardize,
 )
