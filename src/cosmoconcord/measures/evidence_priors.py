@@ -87,7 +87,7 @@ def cut_notes(chains: Sequence[Chain]) -> tuple[str, ...]:
         return ()
     return (
         f"The prior is not normalized again after {listing(extra)}: as in a nested sampler, what "
-        "that removes lowers the evidence.",
+        "that removes lowers ln Z and raises ln R.",
     )
 
 
@@ -120,6 +120,10 @@ def _model_difference(first: Chain, second: Chain) -> str | None:
     for name in _MODEL_EXTENSIONS:
         if name in first.run.fixed and name in second.sampled:
             return f"{name} is fixed in {first.label} and varied in {second.label}"
+    for term in sorted(set(first.prior.extra) - set(second.prior.extra)):
+        involved = set(term.split()) & set(first.names)
+        if involved and involved <= set(second.names):
+            return f"{term} applies to {first.label} but not to {second.label}"
     return None
 
 

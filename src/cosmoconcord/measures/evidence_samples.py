@@ -49,8 +49,8 @@ def log_evidence_from_samples(marginal: Marginal) -> Estimate:
     halves = [segment % 2 == half for half in (0, 1)]
     picks = [evenly_weighted_rows(marginal.weights * half, _ROWS_FITTED) for half in halves]
     rows = [Rows(z[pick], log_posterior[pick], marginal.effective_size / 2) for pick in picks]
-    rng = marginal.rng("evidence")
-    targets = [fit_target(rows[1], rows[0], box, rng), fit_target(rows[0], rows[1], box, rng)]
+    rng, is_cut = marginal.rng("evidence"), bool(marginal.chain.prior.extra)
+    targets = [fit_target(rows[1 - i], rows[i], box, rng, is_cut=is_cut) for i in (0, 1)]
     log_ratios = -log_posterior
     for half, target in zip(halves, targets, strict=True):
         log_ratios[half] += target.log_pdf(z[half])

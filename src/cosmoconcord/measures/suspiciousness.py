@@ -6,8 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from cosmoconcord.core.chain import Chain
 from cosmoconcord.core.diagnostics import check_enough_samples, diagnose
-from cosmoconcord.core.errors import NotApplicable
+from cosmoconcord.core.errors import NotApplicable, listing
 from cosmoconcord.core.estimate import Estimate, Significance
 from cosmoconcord.core.marginal import Marginal, once, seed_from
 from cosmoconcord.core.posterior import Posterior
@@ -84,27 +85,44 @@ def _suspiciousness(parts: Sequence[Marginal], joint: Marginal) -> Suspiciousnes
     chains = [with_likelihood(run.source, "the suspiciousness") for run in runs]
     for run in runs:  # ln L is one number a row, however many parameters there are
         check_enough_samples(Marginal(run.source, run.names[:1]))
+    _check_same_model(chains[:-1], chains[-1])
     check_joint(chains[:-1], chains[-1])
     change = likelihood_moments(joint.chain, joint.seed)
     for part in parts:
         change -= likelihood_moments(part.chain, part.seed)
+    return from_change(change, tuple(note for run in runs for note in diagnose(run).cautions))
+
+
+def _check_same_model(parts: Sequence[Chain], joint: Chain) -> None:
+    """The priors' widths hardly matter, but which parameters are free does."""
+    frozen = [n for part in parts for n in part.sampled if n in joint.run.fixed]
+    freed = [n for n in joint.sampled if all(n in part.run.fixed for part in parts)]
+    if odd := sorted({*frozen, *freed}):
+        raise NotApplicable(
+            f"{joint.label} and the separate runs use different models: only one side varies "
+            f"{listing(odd)}. Give runs of the same model."
+        )
+
+
+def from_change(change: LikelihoodMoments, notes: tuple[str, ...] = ()) -> Suspiciousness:
+    """The result, given the joint run's moments of ln L minus those of the separate runs."""
     return Suspiciousness(
         log_s=change.mean,
         dimension=change.dimension.scaled(-1),
         significance=_significance(change),
-        notes=tuple(caution for run in runs for caution in diagnose(run).cautions),
+        notes=notes,
     )
 
 
 def _significance(change: LikelihoodMoments) -> Significance:
     log_s, d = np.vstack([change.values, change.replicates]).T * [[1], [-1]]
     statistic = d - 2 * log_s
-    if d[0] < max(_FEWEST_DIMENSIONS, _CLEARLY * d[1:].std()):
+    if d[0] < max(_FEWEST_DIMENSIONS, _CLEARLY * d.std()):
         return Significance.declined(
             f"the shared dimensionality, d = {change.dimension.scaled(-1)}, is not clearly "
             "positive. Run longer chains, or use the parameter shift."
         )
-    if statistic[0] < _IMPOSSIBLY_LOW - 2 * _CLEARLY * statistic[1:].std():
+    if statistic[0] < _IMPOSSIBLY_LOW - 2 * _CLEARLY * statistic.std():
         return Significance.declined(
             f"d − 2 ln S = {statistic[0]:.3g}, but a χ² cannot be negative: the joint run fits "
             "better than the separate ones allow. Check that the runs use the same data, model and "

@@ -2,12 +2,12 @@
 
 That average is steady only if φ never stands far above the posterior. So φ is the lower of two
 fits: a mixture to the rows' positions, which can be drawn from, and a surrogate of their ln(L π),
-which is far more precise. It fades below the median of ln(L π), where both fits are poorest, ends
-at the prior's edges, and is normalized by drawing from the mixture.
+which is far more precise. It fades in the outskirts, where both fits are poorest, ends at
+the prior's edges, and is normalized by drawing from the mixture.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -20,7 +20,9 @@ from cosmoconcord.numerics.quadratic_fit import n_coefficients
 from cosmoconcord.numerics.surrogate import Surrogate, fit_surrogate
 
 _DRAWS = 30_000
-_MOST_COMPONENTS, _MIXTURE_STEPS = 10, 20
+_MOST_COMPONENTS, _MIXTURE_STEPS = 20, 20
+_SAMPLES_A_COMPONENT = 50
+_MOST_ADDED_VARIANCE = 6.0
 _ROWS_A_PASS = 1 << 14
 _MISSING_SAMPLES = 6  # beyond a plane, before it counts as an edge
 _UNSEEN_EDGES = 0.25  # of the mass that slanted edges remove, since planes miss some of a curve
@@ -28,7 +30,7 @@ _UNSEEN_EDGES = 0.25  # of the mass that slanted edges remove, since planes miss
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Equally weighted, whitened rows, their ln(L π), and the independent samples they are worth."""
+    """Equally weighted, whitened rows, their ln(L π), and their effective sample size."""
 
     z: Floats
     log_posterior: Floats
@@ -40,13 +42,13 @@ class _Shape:
     mixture: Mixture
     surrogate: Surrogate
     balance: float  # the typical ln(L π) − ln mixture
-    median: float
+    floor: float  # φ fades below this ln(L π); a poorer surrogate gives up more of the outskirts
 
     def log_terms(self, z: Floats) -> tuple[Floats, Floats]:
         """ln mixture, and ln of the share of it that is kept."""
         log_mixture, fitted = self.mixture.log_pdf(z), self.surrogate(z)
         lower = special.log_expit(fitted - log_mixture - self.balance)
-        return log_mixture, lower + special.log_expit(fitted - self.median)
+        return log_mixture, lower + special.log_expit(fitted - self.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +69,14 @@ class Target:
         return np.concatenate(parts) - self.log_mass
 
 
-def fit_target(fitted: Rows, unseen: Rows, box: HalfSpaces, rng: np.random.Generator) -> Target:
-    """Fit φ inside the prior's `box`. The `unseen` rows only confirm edges beyond the box's."""
-    shape = _fit_shape(fitted, rng)
+def fit_target(
+    fitted: Rows, unseen: Rows, box: HalfSpaces, rng: np.random.Generator, *, is_cut: bool
+) -> Target:
+    """Fit φ inside the prior's `box`, of which a cut may be known to remove some unknown part.
+
+    The `unseen` rows only judge the surrogate, and confirm edges other than the box's.
+    """
+    shape = _fit_shape(fitted, unseen, rng, is_cut=is_cut)
     draws = shape.mixture.draw(_DRAWS, rng).astype(np.float32)
     in_box = np.exp(shape.log_terms(draws)[1]) * box.contains(draws)
 
@@ -93,19 +100,32 @@ def fit_target(fitted: Rows, unseen: Rows, box: HalfSpaces, rng: np.random.Gener
     )
 
 
-def _fit_shape(rows: Rows, rng: np.random.Generator) -> _Shape:
-    n, d = rows.z.shape
+def _fit_shape(rows: Rows, unseen: Rows, rng: np.random.Generator, *, is_cut: bool) -> _Shape:
+    (n, d), size = rows.z.shape, rows.effective_size
+    affordable = min(size / _SAMPLES_A_COMPONENT, 3 * size / n_coefficients(d))
     mixture = fit_mixture(
         rows.z,
         np.ones(n),
-        n_components=int(np.clip(3 * rows.effective_size / n_coefficients(d), 1, _MOST_COMPONENTS)),
+        n_components=int(np.clip(affordable, 1, _MOST_COMPONENTS)),
         rng=rng,
         steps=_MIXTURE_STEPS,
-        effective_size=rows.effective_size,
+        effective_size=size,
     )
+    surrogate = fit_surrogate(rows.z, rows.log_posterior, rng)
+    misfit = float(np.abs(surrogate(unseen.z) - unseen.log_posterior).mean())
     return _Shape(
-        mixture,
-        fit_surrogate(rows.z, rows.log_posterior, rng),
+        replace(mixture, covs=_narrowing(d, size, is_cut=is_cut) * mixture.covs),
+        surrogate,
         balance=float(np.median(rows.log_posterior - mixture.log_pdf(rows.z))),
-        median=float(np.median(rows.log_posterior)),
+        floor=float(np.quantile(rows.log_posterior, min(misfit, 0.5))),
     )
+
+
+def _narrowing(d: int, effective_size: float, *, is_cut: bool) -> float:
+    """The factor T on the components' covariances, which keeps them from crossing curved edges.
+
+    It multiplies the mean square of φ / p by (T (2 − T))^(−d/2), so it is used as far as the chain
+    can afford, and further when there is known to be a cut.
+    """
+    spare = effective_size / 250 if is_cut else (effective_size / 2000) ** 2
+    return 1 - math.sqrt(1 - (1 + min(spare, _MOST_ADDED_VARIANCE)) ** (-2 / d))
