@@ -72,7 +72,9 @@ def disagreements(
     for kind, result in measures.items():
         sigma = result.sigma if isinstance(result, Tension) and not result.is_bound else None
         if sigma and kind in _WHY_DIFFERENT and _differs(sigma.value, verdict, sigma.error):
-            sentences.append(f"{result.title} gives {sigma.value:.1f}σ: {_WHY_DIFFERENT[kind]}.")
+            sentences.append(
+                f"{result.title.split(', ')[-1]} gives {sigma.value:.1f}σ: {_WHY_DIFFERENT[kind]}."
+            )
     if verdict.measure == "parameter_shift" and (fault := why_not_gaussian(pair)):
         chi2 = mahalanobis_squared(pair.b.mean - pair.a.mean, pair.a.cov + pair.b.cov)
         if _differs(float(sigma_from_log_p(chi2_log_sf(chi2, len(pair.names)))), verdict, None):

@@ -99,12 +99,9 @@ def describe(directions: tuple[Direction, ...], first: str, second: str) -> str:
     largest = largest_direction(directions)
     made_of = listing(largest.leading_parameters)
     where = made_of if len(directions) == 1 else f"a direction made mostly of {made_of}"
-    opening = (
-        f"The largest Surprise, {largest.surprise_bits:.2g} bits, lies along"
-        if largest.surprise_bits > 0
-        else "No direction shifts more than expected; the nearest to it is"
-    )
+    opening = "" if largest.surprise_bits > 0 else "No direction shifts more than expected. "
     return (
-        f"{opening} {where}, where {second} is {abs(largest.shift):.1f} of {first}'s "
+        f"{opening}The largest share of the Surprise, {largest.surprise_bits:.1f} bits, lies along "
+        f"{where}, where {second} is {abs(largest.shift):.1f} of {first}'s "
         "standard deviations away."
     )

@@ -101,8 +101,9 @@ def resample_nested(
 
 
 def _block_factors(n_blocks: int, rng: np.random.Generator) -> Floats:
-    # This shape makes the variance of a replicated mean unbiased for few blocks.
-    return rng.gamma(max(n_blocks - 2, 1) / n_blocks, size=(N_REPLICATES, n_blocks))
+    # This shape makes the variance of a replicated mean unbiased for few blocks. For many it is
+    # rounded to 1, which is much quicker to draw.
+    return rng.gamma(round(max(n_blocks - 2, 1) / n_blocks, 1), size=(N_REPLICATES, n_blocks))
 
 
 def _normalized(share: Floats, block: Ints, cell: Ints, factors: Floats) -> Resampling:
