@@ -1,15 +1,38 @@
 """Where a result goes: standard output, and the files that were asked for."""
 
 import json as json_module
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cosmoconcord.report.destinations import (
+    REPORT_SUFFIXES,
+    TABLE_FORMATS,
+    checked_file,
+    checked_folder,
+)
+
 if TYPE_CHECKING:
     from cosmoconcord.core.posterior import Posterior
     from cosmoconcord.core.result import Result
+
+
+def check_outputs(
+    report: Path | None,
+    plots: Path | None,
+    tables: Sequence[Path] | None,
+    inputs: Sequence[str | Path] = (),
+) -> None:
+    """Refuse a bad output path at once. Commands call this before any long work."""
+    if report is not None:
+        checked_file(report, REPORT_SUFFIXES, inputs)
+    if plots is not None:
+        checked_folder(plots)
+    for table in tables or ():
+        checked_file(table, TABLE_FORMATS, inputs)
 
 
 def deliver(
@@ -33,6 +56,51 @@ def deliver(
         from cosmoconcord.report.terminal import show
 
         show(result)
+    sys.stdout.flush()
+    if not (report or plots or tables):
+        return
+    from cosmoconcord.report.export import write_table
+    from cosmoconcord.report.provenance import input_files
+
+    check_outputs(report, plots, tables, input_files(result, posteriors, inputs))
+    for table in tables or ():
+        print(f"Wrote the table to {write_table(result, table)}", file=sys.stderr)
+    if report or plots:
+        with progress_bar("Drawing"):
+            written = _draw(result, report, plots, posteriors, inputs, seed)
+        print("\n".join(written), file=sys.stderr)
+
+
+def _draw(
+    result: "Result",
+    report: Path | None,
+    plots: Path | None,
+    posteriors: Sequence["Posterior"],
+    inputs: Sequence[str | Path],
+    seed: int | None,
+) -> list[str]:
+    """Draw each figure once, for both the report and the folder, and say where they went."""
+    from cosmoconcord.plots.gallery import plates_of, save_plates
+    from cosmoconcord.report.page import write_report
+
+    plates, written = plates_of(result, posteriors), []
+    if plots is not None:
+        save_plates(plates, plots.expanduser())
+        names = ", ".join(plate.name for plate in plates) or "none for this result"
+        written.append(f"Wrote the figures to {plots} as PDF, PNG and SVG: {names}")
+    if report is not None:
+        command = shlex.join(["cosmoconcord", *sys.argv[1:]])
+        path = write_report(
+            result,
+            report,
+            posteriors=posteriors,
+            plates=plates,
+            command=command,
+            seed=seed,
+            inputs=inputs,
+        )
+        written.append(f"Wrote the report to {path}")
+    return written
 
 
 @contextmanager
