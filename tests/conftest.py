@@ -31,3 +31,16 @@ def planck_des(data):
         "prior": "prior",
     }
     return {key: cc.read_chain(data / "planck18-des-y1" / root) for key, root in roots.items()}
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command line in this process; returns its exit code, output and errors."""
+    from cosmoconcord.cli.main import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
