@@ -13,6 +13,7 @@ from cosmoconcord.io.burn_in import burn_in_rows
 from cosmoconcord.io.common import translation_of
 from cosmoconcord.io.derive import following
 from cosmoconcord.io.draft import LOG_ZERO, BurnIn, Draft
+from cosmoconcord.io.row_order import interleaved_walkers
 from cosmoconcord.numerics.arrays import Bools, Floats
 
 # Added to every chain from which they follow; `with_derived` gives the rest on request.
@@ -25,6 +26,7 @@ def assemble(draft: Draft, burn_in: BurnIn) -> Chain:
     """The chain of a draft, whose columns are moved into it one by one to save memory."""
     weights = np.ones(len(draft)) if draft.weights is None else draft.weights
     _check_rows(draft, weights)
+    _find_walkers(draft)
     _cut_burn_in(draft, weights, burn_in)
     keep = _kept(draft)
     if not weights[keep].any():
@@ -76,6 +78,15 @@ def _drop_unusable_derived(draft: Draft, keep: Bools) -> None:
         draft.note(f"Left out, because not finite in every row: {listing(bad)}.")
         for name in bad:
             del draft.columns[name]
+
+
+def _find_walkers(draft: Draft) -> None:
+    """A flattened ensemble would pass for one chain with little autocorrelation."""
+    if draft.run.sampling != "mcmc" or draft.chain_ids is not None:
+        return
+    if (count := interleaved_walkers(next(iter(draft.columns.values())))) > 1:
+        draft.take_walkers(count)
+        draft.note(f"The repeats among the rows show that {count} walkers take turns in them.")
 
 
 def _cut_burn_in(draft: Draft, weights: Floats, burn_in: BurnIn) -> None:

@@ -10,7 +10,8 @@ far below 1%, are repeated on what is left until neither fires:
   mean of all chains is tested too, which finds walkers that spread from a small ball.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _FEWEST_ROWS = 20
 _POINTS_A_CHAIN, _POINTS_IN_ALL = 1024, 16_384
 _MOST_PARAMETERS = 100
 _ROUNDS = 6
-_THRESHOLD = 5.0  # standard errors
+_THRESHOLD, _FOLLOW_UP = 5.0, 3.0  # standard errors; the second once a transient is known
+_DOUBT = 30  # over the number of independent points: how far their noise may be underrated
 _CLIP = 3.0  # standard deviations; keeps a heavy tail from passing for a trend
 
 
@@ -50,8 +52,10 @@ def _tested_cuts(
         steps = [_even_steps(weights[rows], n_points) for rows in rests.values()]
         points = np.array([rows[s[:-1]] for rows, s in zip(rests.values(), steps, strict=True)])
         x = np.array([column[points] for column in columns[:_MOST_PARAMETERS]])
+        height = None if log_posterior is None else log_posterior[points]
+        thresholds = np.array([_FOLLOW_UP if cuts[i] else _THRESHOLD for i in rests])
         with np.errstate(all="ignore"):
-            climbs, drifts = _tests(x, None if log_posterior is None else log_posterior[points])
+            climbs, drifts = _tests(x, height, thresholds)
         before = list(cuts)
         for i, step, climb, drift in zip(rests, steps, climbs, drifts, strict=True):
             drifted = min(cuts[i] + step[drift], len(chains[i]) // 2)
@@ -61,51 +65,30 @@ def _tested_cuts(
     return cuts
 
 
-def is_sorted_by_probability(
-    columns: Mapping[str, Floats], weights: Floats | None, log_likelihood: Floats | None
-) -> bool:
-    """Whether rows are ranked, as a nested sampler's are, so that their start is no burn-in.
-
-    Without ln L, the sign is unrelated neighbours that still close in during the second half.
-    """
-    n_rows = len(next(iter(columns.values())))
-    if n_rows < 5 * _FEWEST_ROWS:
-        return False
-    for ranking in (log_likelihood, weights):
-        steps = np.zeros(1) if ranking is None else np.diff(ranking)
-        if np.count_nonzero(steps) > n_rows / 10 and min(steps.max(), -steps.min()) <= 0:
-            return True
-    if log_likelihood is not None:
-        return False
-    rows = np.arange(n_rows // 2, n_rows - 1, n_rows // 4000 + 1)
-    pairs = np.array([[c[rows], c[rows + 1]] for c in list(columns.values())[:_MOST_PARAMETERS]])
-    x = _standardized(pairs)
-    likeness = (x[:, 0] * x[:, 1]).sum() / (x[:, 0] ** 2).sum()
-    trend = np.corrcoef(_closeness(x)[0].argsort().argsort(), rows)[0, 1]
-    return bool(likeness < 0.2 and trend > max(0.3, _THRESHOLD / np.sqrt(len(rows))))
-
-
 def _even_steps(weights: Floats, n_points: int) -> Ints:
-    """Positions of rows at equal steps of weight from the first, and then the end."""
+    """Positions of rows at equal steps of weight from the first that has some, and then the end."""
     total = np.cumsum(weights)
-    steps = np.searchsorted(total, np.arange(n_points) * (total[-1] / n_points), side="right")
+    levels = np.arange(n_points) * (total[-1] / n_points) + 0.02 * total[-1] / max(
+        len(total), n_points
+    )
+    steps = np.searchsorted(total, levels)
     return np.append(steps, len(weights))
 
 
-def _tests(x: Floats, log_posterior: Floats | None) -> tuple[Ints, Ints]:
+def _tests(x: Floats, log_posterior: Floats | None, thresholds: Floats) -> tuple[Ints, Ints]:
     """Points to cut by each test. `x` is (parameters, chains, points)."""
-    x = _standardized(x)
-    closeness = _closeness(x)
+    x = standardized(x)
+    closeness = closeness_of(x)
     if log_posterior is None:
         climbs, series = _climbs(closeness, _late(closeness).min()), [closeness]
     else:
         climbs, series = _climbs(log_posterior, np.inf), [closeness, log_posterior]
     if climbs.any():
         return climbs, np.zeros_like(climbs)
-    return climbs, _drifts(np.concatenate([x, _standardized(np.array(series))]))
+    return climbs, _drifts(np.concatenate([x, standardized(np.array(series))]), thresholds)
 
 
-def _closeness(x: Floats) -> Floats:
+def closeness_of(x: Floats) -> Floats:
     """ln p of a Gaussian fitted to the second halves of standardized parameters."""
     late = _late(x).reshape(len(x), -1)
     variances, axes = np.linalg.eigh(late @ late.T / late.shape[1])
@@ -118,7 +101,8 @@ def _late(series: Floats) -> Floats:
     return series[..., series.shape[-1] // 2 :]
 
 
-def _standardized(series: Floats) -> Floats:
+def standardized(series: Floats) -> Floats:
+    """(series, chains, points), in units of the spread of the second halves."""
     centred = series - _late(series).mean(axis=(1, 2), keepdims=True)
     scale = _late(centred).std(axis=(1, 2), keepdims=True)
     return np.clip(np.nan_to_num(centred / np.where(scale > 0, scale, np.inf)), -1e6, 1e6)
@@ -136,17 +120,17 @@ def _climbs(height: Floats, highest_floor: float) -> Ints:
     return np.where(height[:, 0] < floor, np.minimum(2 * arrival, (arrival + n_points) // 2), 0)
 
 
-def _drifts(series: Floats) -> Ints:
-    clipped = _standardized(np.clip(series, -_CLIP, _CLIP))
+def _drifts(series: Floats, thresholds: Floats) -> Ints:
+    clipped = standardized(np.clip(series, -_CLIP, _CLIP))
     n_chains = series.shape[1]
     noise = _long_run_variance(clipped)
-    own = _drift(clipped, 1.0, np.maximum(noise, np.median(noise, axis=1, keepdims=True)), n_chains)
+    noise *= 1 + _DOUBT * np.minimum(noise / _late(clipped)[0].size, 0.05)
+    own_noise = np.maximum(noise, np.median(noise, axis=1, keepdims=True))
+    own = _drift(clipped, 1.0, own_noise, n_chains, thresholds)
     together = clipped.mean(axis=1, keepdims=True)
-    joint_noise = np.maximum(
-        _long_run_variance(together), noise.mean(axis=1, keepdims=True) / n_chains
-    )
+    noise = np.maximum(_long_run_variance(together), noise.mean(axis=1, keepdims=True) / n_chains)
     variance = np.maximum(_late(together).var(axis=2, keepdims=True), 1 / n_chains)
-    return np.maximum(own, _drift(together, variance, joint_noise, 1))
+    return np.maximum(own, _drift(together, variance, noise, 1, thresholds.max()))
 
 
 def _long_run_variance(series: Floats) -> Floats:
@@ -159,7 +143,9 @@ def _long_run_variance(series: Floats) -> Floats:
     return largest
 
 
-def _drift(series: Floats, variance: Floats | float, noise: Floats, n_chains: int) -> Ints:
+def _drift(
+    series: Floats, variance: Floats | float, noise: Floats, n_chains: int, threshold: Any
+) -> Ints:
     """Twice the length of each chain's most significant opening stretch, or 0 if none is."""
     half = series.shape[2] // 2
     k = np.arange(1, half + 1)
@@ -167,4 +153,4 @@ def _drift(series: Floats, variance: Floats | float, noise: Floats, n_chains: in
     means = np.cumsum(series[..., :half], axis=2) / k
     begins_there = means[..., (k - 1) // 4] * means > 0.6 * means**2  # unlike a later excursion
     z = (np.abs(means) / error * begins_there).max(axis=0)
-    return np.where(z.max(axis=1) > _THRESHOLD, np.minimum(2 * (z.argmax(axis=1) + 1), half), 0)
+    return np.where(z.max(axis=1) > threshold, np.minimum(2 * (z.argmax(axis=1) + 1), half), 0)

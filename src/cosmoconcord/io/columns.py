@@ -9,17 +9,16 @@ import numpy as np
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.run import Run
 from cosmoconcord.io import limits
-from cosmoconcord.io.burn_in import is_sorted_by_probability
 from cosmoconcord.io.draft import (
     Draft,
     Options,
     default_names,
     from_log_weights,
-    looks_nested,
     named,
 )
 from cosmoconcord.io.formats.cobaya import take_logs
 from cosmoconcord.io.nested_files import dead_points, take_points
+from cosmoconcord.io.row_order import is_sorted_by_probability, looks_nested
 from cosmoconcord.numerics.arrays import Floats
 
 # Matched in lower case, without punctuation. `w` is no weight: it is dark energy's parameter.

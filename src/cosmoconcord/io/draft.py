@@ -105,6 +105,11 @@ class Draft:
             self.dropped[rows] = True
             self.record(cuts=(*self.run.cuts, Cut(reason, count, source)))
 
+    def take_walkers(self, count: int) -> None:
+        """The rows go step by step through this many walkers."""
+        self.chain_ids = np.arange(len(self)) % count
+        self.chain_names = [f"walker {index}" for index in range(min(count, len(self)))]
+
     def store_evidence(self, value: float, error: float | None) -> None:
         if math.isfinite(value):
             known = error is not None and 0 <= error < math.inf
@@ -170,10 +175,3 @@ def from_log_weights(log_weights: Floats) -> Floats:
     """Weights whose largest is 1. What is not a number stays so, to be reported."""
     finite = log_weights[np.isfinite(log_weights)]
     return np.asarray(np.exp(log_weights - (finite.max() if len(finite) else 0.0)))
-
-
-def looks_nested(log_likelihood: Floats, weights: Floats) -> bool:
-    """Whether rows rise in likelihood with unequal weights, but for the final live points."""
-    start = log_likelihood[: len(log_likelihood) // 3]
-    is_rising = len(start) >= 20 and bool((start[1:] >= start[:-1]).all()) and start[-1] > start[0]
-    return is_rising and bool(weights[0] < 1e-2 * weights.max())

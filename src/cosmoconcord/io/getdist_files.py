@@ -10,6 +10,7 @@ from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.run import BestFit
 from cosmoconcord.io.text import number, numbers_in, read_text
 
+_LIKELIHOOD_TYPES = ("CMB", "BAO", "SN")
 _FIT_ROW = re.compile(r"\s*\d+\s+(\S+)\s+(\S+)")
 _FIT_LIKELIHOOD = re.compile(r"\s*(\S+)\s+\S+\s+(?:\w+: )?(\S+)")
 
@@ -97,5 +98,7 @@ def read_minimum(
 
 def likelihood_tags(names: list[str]) -> list[str]:
     """CosmoMC's likelihoods: the χ² columns before `chi2_prior`. Those after it are subtotals."""
-    before = names[: names.index("chi2_prior")] if "chi2_prior" in names else names
-    return [name.removeprefix("chi2_") for name in before if name.startswith("chi2_")]
+    tags = [name.removeprefix("chi2_") for name in names if name.startswith("chi2_")]
+    if "prior" in tags:
+        return tags[: tags.index("prior")]
+    return [tag for tag in tags if tag.lstrip("_") not in _LIKELIHOOD_TYPES] or tags

@@ -17,10 +17,16 @@ MOST_YAML_DEPTH = 50
 MOST_YAML_NODES = 500_000  # with every alias written out
 
 
-def check_expansion(n_bytes: int, path: Path, most: int = MOST_TABLE_BYTES) -> None:
-    """Refuse a file that holds too much, or far more than its stored size makes likely."""
+def check_expansion(
+    n_bytes: int, path: Path, most: int = MOST_TABLE_BYTES, consumed: int = 0
+) -> None:
+    """Refuse a file that holds too much, or far more than the bytes `consumed` make likely."""
     stored = path.stat().st_size
-    most = min(most, max(MOST_TEXT_BYTES, MOST_EXPANSION * stored))
+    if n_bytes > max(MOST_TEXT_BYTES, MOST_EXPANSION * (consumed or stored)):
+        raise InputError(
+            f"{path} is over {MOST_EXPANSION} times as large after decompression, which is the "
+            "limit. Check that it is the right file, or save it uncompressed."
+        )
     if max(n_bytes, stored) > most:
         raise InputError(
             f"{path} holds more than {most / 2**20:,.0f} MB, the limit for such a file after "

@@ -16,7 +16,7 @@ from cosmoconcord.io.columns import draft_of_arrays, fields_of
 from cosmoconcord.io.draft import LOG_ZERO, BurnIn, Draft, Options, checked_options, named
 from cosmoconcord.io.formats import arviz, emcee, getdist
 from cosmoconcord.io.nested_files import dead_points, take_points
-from cosmoconcord.io.write import GETDIST_SAMPLERS, getdist_name, label_for
+from cosmoconcord.io.write import GETDIST_SAMPLERS, getdist_columns, getdist_name
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
 _GAUSSIAN_DRAWS = 50_000
@@ -79,14 +79,13 @@ def to_getdist(posterior: Posterior, *, rng: Seed = DEFAULT_SEED) -> Any:
     def by_chain(values: Floats) -> Any:
         return [values[rows] for rows in parts] if len(parts) > 1 else np.array(values)
 
-    log_prior = 0.0 if chain.log_prior is None else chain.log_prior
-    lnl = chain.log_likelihood
+    (weights, minus_log_posterior, *columns), labels = getdist_columns(chain)
     return MCSamples(
-        samples=by_chain(chain.samples),
-        weights=by_chain(chain.weights),
-        loglikes=None if lnl is None else by_chain(-lnl - log_prior),
-        names=[getdist_name(name) + "*" * (name in chain.derived) for name in chain.names],
-        labels=[label_for(chain, name) or name.replace("_", r"\_") for name in chain.names],
+        samples=by_chain(np.column_stack(columns)),
+        weights=by_chain(weights),
+        loglikes=None if chain.log_likelihood is None else by_chain(minus_log_posterior),
+        names=list(labels),
+        labels=list(labels.values()),
         ranges={
             getdist_name(name): [
                 *(end if math.isfinite(end) else None for end in ends),
@@ -140,12 +139,15 @@ def _from_getdist(samples: Any, options: Options) -> Draft:
         draft
     ):
         draft.chain_ids = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    draft.burn_in_is_gone = bool(samples.ignore_rows)
+    properties = samples.properties.params if samples.properties else {}
+    draft.burn_in_is_gone = (
+        bool(samples.ignore_rows) or str(properties.get("burn_removed"))[0] == "T"
+    )
     draft.record(
         latex={n: p.label for n, p in zip(names, listed, strict=True)},
         fixed=ranges.fixedValueDict(),
     )
-    getdist.interpret(draft, samples.sampler or "mcmc")
+    getdist.interpret(draft, samples.sampler or "mcmc", float(properties.get("temperature", 1)))
     return draft
 
 

@@ -14,7 +14,7 @@ from cosmoconcord.io.common import translation_of
 from cosmoconcord.io.draft import label_of
 from cosmoconcord.io.getdist_files import likelihood_tags, read_minimum, read_ranges
 from cosmoconcord.io.matrix import read_covmat
-from cosmoconcord.io.names import same_unit_name
+from cosmoconcord.io.names import same_unit_name, translate
 from cosmoconcord.io.text import NUMBER, beside, numbers_in, read_text
 from cosmoconcord.numerics.arrays import Floats
 
@@ -141,6 +141,10 @@ def common_gaussian(
     """A summary in common names and units."""
     common = translation_of(means, derived)
     index = [list(means).index(old) for old in common.names]
+    for old in () if derived else means:
+        name = translate(old, common.dialect, means[old])[0]
+        if name != common.names.get(old) and name in common.names.values():
+            raise InputError(f"{label}: {name} is given twice, once as {old}. Keep one.")
     factors = np.array(list(common.factors.values()))
     edges = {n: e for n, e in (bounds or {}).items() if e != (-math.inf, math.inf)}
     return Gaussian(

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -81,7 +82,7 @@ def chunks(path: Path, most: int = limits.MOST_TABLE_BYTES) -> Iterator[bytes]:
         size = 0
         while chunk := stream.read(BLOCK_BYTES):
             size += len(chunk)
-            limits.check_expansion(size, path, most)
+            limits.check_expansion(size, path, most, os.lseek(stream.fileno(), 0, os.SEEK_CUR))
             yield chunk
 
 

@@ -18,6 +18,7 @@ from cosmoconcord.io.draft import Draft
 from cosmoconcord.io.locate import chain_files
 from cosmoconcord.io.names import latex_label
 from cosmoconcord.io.text import beside, key_values
+from cosmoconcord.numerics.arrays import Floats
 
 RECORD_KEY = "cosmoconcord"
 GETDIST_SAMPLERS = {"mcmc": "mcmc", "nested": "nested", "independent": "uncorrelated"}
@@ -51,20 +52,12 @@ def write_chain(chain: Chain, root: str | os.PathLike[str]) -> Path:
     old = chain_files(root)
     if old and RECORD_KEY not in key_values(beside(root, ".properties.ini")):
         raise InputError(f"{root} is the root of another run ({listing(old, 3)}). Choose another.")
-    names = [getdist_name(name) + "*" * (name in chain.derived) for name in chain.names]
-    labels = [label_for(chain, name) for name in chain.names]
-    extras = {f"chi2_{getdist_name(name)}": column for name, column in chain.chi2.items()}
-    zero = np.zeros(len(chain))
-    log_likelihood = zero if chain.log_likelihood is None else chain.log_likelihood
-    log_prior = zero if chain.log_prior is None else chain.log_prior
-    if chain.log_prior is not None:
-        extras["chi2_prior"] = -2 * log_prior
-    lines = [f"{name}\t{label}" for name, label in zip(names, labels, strict=True)]
+    columns, labels = getdist_columns(chain)
+    lines = [f"{name}\t{label}" for name, label in labels.items()]
     _write_lines(root, ".properties.ini", _properties(chain))
-    _write_lines(root, ".paramnames", [*lines, *(f"{name}*" for name in extras)])
+    _write_lines(root, ".paramnames", lines)
     _write_lines(root, ".ranges", _ranges(chain))
-    columns = [chain.weights, -log_likelihood - log_prior, *chain.samples.T, *extras.values()]
-    ids = zero if chain.chain_ids is None else chain.chain_ids
+    ids = np.zeros(len(chain)) if chain.chain_ids is None else chain.chain_ids
     paths = []
     for index, chain_id in enumerate(np.unique(ids)):
         paths.append(Path(f"{root}_{index + 1}.txt"))
@@ -81,9 +74,23 @@ def getdist_name(name: str) -> str:
     return "".join("_" if c.isspace() or c in "*?#" else c for c in name)
 
 
-def label_for(chain: Chain, name: str) -> str:
-    """A parameter's LaTeX label, on one line."""
-    return " ".join((chain.run.latex.get(name) or latex_label(name) or "").split())
+def getdist_columns(chain: Chain) -> tuple[list[Floats], dict[str, str]]:
+    """Weight, −ln posterior, parameters and χ² terms; and the names and labels of the last two."""
+    terms = {f"chi2_{getdist_name(name)}": column for name, column in chain.chi2.items()}
+    minus_log_posterior: Floats = np.zeros(len(chain))
+    if chain.log_likelihood is not None:
+        minus_log_posterior = -chain.log_likelihood
+    if chain.log_prior is not None:
+        terms["chi2_prior"] = -2 * chain.log_prior
+        minus_log_posterior = minus_log_posterior - chain.log_prior
+    labels = {
+        getdist_name(name) + "*" * (name in chain.derived): chain.run.latex.get(name)
+        or latex_label(name)
+        or name.replace("_", r"\_")
+        for name in chain.names
+    } | {f"{name}*": name.replace("_", r"\_") for name in terms}
+    columns = [chain.weights, minus_log_posterior, *chain.samples.T, *terms.values()]
+    return columns, {name: " ".join(label.split()) for name, label in labels.items()}
 
 
 def _write_lines(root: Path, suffix: str, lines: list[str]) -> None:

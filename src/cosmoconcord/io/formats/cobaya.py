@@ -11,10 +11,11 @@ import numpy as np
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.io.blocks import Layout
-from cosmoconcord.io.draft import Draft, Options, draft_of, looks_nested, named
+from cosmoconcord.io.draft import Draft, Options, draft_of, named
 from cosmoconcord.io.formats import polychord
 from cosmoconcord.io.getdist_files import read_minimum
 from cosmoconcord.io.locate import required_chain_files
+from cosmoconcord.io.row_order import looks_nested
 from cosmoconcord.io.table import read_table, shared_header
 from cosmoconcord.io.text import beside, number
 from cosmoconcord.io.yaml_file import mapping, read_yaml

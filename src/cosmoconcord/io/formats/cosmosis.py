@@ -43,6 +43,9 @@ def read(path: Path, options: Options) -> Draft:
     n_varied = _count(facts, "n_varied") or sum(name != name.upper() for name in draft.columns)
     draft.derived = set(list(draft.columns)[n_varied:])
     _take_logs(draft, [(n, c) for n, c in every if _BOOKKEEPING.fullmatch(n)], sampler)
+    if facts.get("add_to_likelihood") == "True" and draft.log_likelihood is not None:
+        # `post` is then the sum of two posteriors, and holds the old prior too.
+        draft.log_likelihood -= next((column for name, column in every if name == "prior"), 0.0)
     _take_sampling(draft, sampler, facts)
     take_values(draft, embedded_ini(comments, "VALUES"), embedded_ini(comments, "PRIORS"))
     take_pipeline(draft, embedded_ini(comments, "PARAMS"))
@@ -108,5 +111,4 @@ def _take_sampling(draft: Draft, sampler: str, facts: dict[str, str]) -> None:
         if n_final > n_rows or (not n_final and log_z is None and sampler != "pmc"):
             draft.caution("the file ends before the run does, so samples are missing.")
     elif walkers := _count(facts, "walkers"):
-        draft.chain_ids = np.arange(n_rows) % walkers
-        draft.chain_names = [f"walker {index}" for index in range(min(walkers, n_rows))]
+        draft.take_walkers(walkers)

@@ -40,7 +40,8 @@ def draft_of_walkers(chain: Any, log_prob: Any, blobs: Any, options: Options, la
     arrays = {"samples": chain, "log_prob": log_prob.ravel(), **extras}
     draft = draft_of_arrays(arrays, options, label, "emcee")
     draft.derived = set(extras)
-    draft.chain_names = [f"walker {index}" for index in range(chain.shape[1])]
+    draft.take_walkers(chain.shape[1])
+    draft.record(notes=())
     if draft.log_likelihood is None:
         draft.note("ln L is unknown: name a blob log_likelihood or log_prior to store it.")
     return draft

@@ -9,8 +9,7 @@ import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.prior import ParameterPrior
-from cosmoconcord.io.burn_in import is_sorted_by_probability
-from cosmoconcord.io.draft import Draft, Options, default_names, draft_of, looks_nested, named
+from cosmoconcord.io.draft import Draft, Options, default_names, draft_of, named
 from cosmoconcord.io.formats.cobaya import take_logs
 from cosmoconcord.io.getdist_files import (
     likelihood_tags,
@@ -19,6 +18,7 @@ from cosmoconcord.io.getdist_files import (
     read_ranges,
 )
 from cosmoconcord.io.locate import required_chain_files
+from cosmoconcord.io.row_order import is_sorted_by_probability, looks_nested
 from cosmoconcord.io.table import read_table
 from cosmoconcord.io.text import beside, key_values, numbers_in
 from cosmoconcord.io.write import RECORD_KEY, restore_record
@@ -53,6 +53,10 @@ def read(root: Path, options: Options) -> Draft:
 
 def interpret(draft: Draft, sampler: str, temperature: float = 1.0) -> None:
     """Part ln L from the priors in GetDist's −ln posterior, for files and objects alike."""
+    constants = {n: v for n, v in draft.run.fixed.items() if re.match("chi2|minuslogprior", n)}
+    for name, value in constants.items():  # GetDist turns a constant column into a fixed value
+        draft.columns.setdefault(name, np.full(len(draft), value))
+    draft.record(fixed={n: v for n, v in draft.run.fixed.items() if n not in constants})
     names = list(draft.columns)
     for name, edges in draft.bounds.items():
         if name in names and name not in draft.derived:
@@ -60,9 +64,11 @@ def interpret(draft: Draft, sampler: str, temperature: float = 1.0) -> None:
     _take_sampling(draft, sampler)
     if draft.log_posterior is None:
         return
-    if "chi2" in names and "minuslogprior" in names:  # a Cobaya run
+    if "chi2" in names and any(name.startswith(("chi2__", "minuslogprior")) for name in names):
+        minus_log_prior = -temperature * draft.log_posterior - draft.columns["chi2"] / 2
+        draft.columns.setdefault("minuslogprior", minus_log_prior)  # a converted Cobaya run
         take_logs(draft, draft.log_posterior)
-        if draft.log_prior is not None and np.ptp(draft.log_prior) > 1e-6:
+        if draft.log_prior is not None and np.ptp(draft.log_prior) > 0.01:
             draft.priors = {n: replace(p, shape="other") for n, p in draft.priors.items()}
     else:
         draft.cool(draft.log_posterior, temperature)
