@@ -51,8 +51,14 @@ def power_law(d):
 
 def edge(d):
     """A Gaussian cut through its peak."""
-    x = np.arange(0.015, 6, 0.03)
-    return _along_curve(d, np.exp(-(x**2) / 2), x, 0 * x, (0, 1))
+    x = np.concatenate([np.geomspace(1e-4, 0.25, 36)[:-1], np.arange(0.25, 6, 0.05)])
+    return _along_curve(d, np.exp(-(x**2) / 2) * np.gradient(x), x, 0 * x, (0, 1))
+
+
+def cliff(d):
+    """A Gaussian that falls steeply on one side, but has no hard edge."""
+    x = np.arange(0, 6, 0.05)
+    return _along_curve(d, np.exp(-(x**2) / 2), x, 0 * x, (0.1, 1))
 
 
 def heavy_tails(d, dof=5):
@@ -81,6 +87,7 @@ ROUTES = {
     "along a power law": (power_law, (0, 0), (1, -0.8)),
     "beyond an edge": (edge, (0.5, 0), (-1, 0.2)),
     "away from an edge": (edge, (0.5, 0), (1, 0.5)),
+    "over a cliff": (cliff, (0.5, 0), (-1, 0.2)),
     "heavy tails": (heavy_tails, (0, 0), (1, 1)),
     "beside two modes": (two_modes, (0, 0), (0.6, 1)),
     "beyond two modes": (two_modes, (6, 0), (1, 0.3)),

@@ -52,7 +52,8 @@ def gaussianize(pair: Pair) -> Gaussianized:
     x, weights, block = points_of(pair.b, _POINTS)
     z, log_jacobian = density.frame.enter(into_period_of(pair.a, x))
     scale = standard_deviations(pair.a.cov)
-    images = np.array([to_unit_normal(member, z).T for member in density.members])
+    rng = pair.rng("gaussianize")
+    images = np.array([to_unit_normal(member, z, rng).T for member in density.members])
 
     # Each image is linear in the parameters but for a remainder. The linear part's moments follow
     # from those of all of b's rows, so a few points suffice for the remainder's.

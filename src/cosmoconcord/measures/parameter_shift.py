@@ -137,6 +137,10 @@ def _fitted_tail(pair: Pair) -> Significance:
     sigma, error = tail.sigma, tail.error
     if tail.is_bound or sigma > supported + _FURTHEST_EXTRAPOLATION:
         return Significance(float(log_p_from_sigma(min(supported, sigma))), is_bound=True)
+    if any(density.n_components > 1 for density in densities_of(pair)):
+        # The members of a mixture share a bias where few samples remain, which grows with their
+        # scatter. This factor was set on the shapes with exact answers.
+        error *= 1 + 1.5 * (sigma / supported) ** 4
     return Significance(float(log_p_from_sigma(sigma)), error)
 
 

@@ -1,18 +1,15 @@
 """A density fitted to samples: an ensemble of mixtures in straightened coordinates."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cosmoconcord.numerics.arrays import Floats, Ints
+from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.bends import Bend
-from cosmoconcord.numerics.edges import Opening
-from cosmoconcord.numerics.linalg import whitener
-from cosmoconcord.numerics.mixture import Mixture, log_kernel, to_shares
+from cosmoconcord.numerics.frame import Frame
+from cosmoconcord.numerics.mixture import Mixture, log_kernel, log_sum_exp
 
-_FARTHEST = 1e6  # keeps squares within single precision
 _MODE_DRAWS, _MODE_ROUNDS = 1000, 8
 
 
@@ -62,32 +59,6 @@ class BentMixture:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """The coordinates in which a density is fitted: edges opened, then whitened."""
-
-    openings: Mapping[int, Opening]  # by column
-    centre: Floats  # (d,)
-    white: Floats  # (d, d)
-
-    def enter(self, x: Floats) -> tuple[Floats, Floats]:
-        """Rows (n, d) as columns (d, n), and ln of the Jacobian, which is −∞ beyond an edge."""
-        opened, log_jacobian = np.array(x.T), np.full(len(x), np.linalg.slogdet(self.white)[1])
-        for i, opening in self.openings.items():
-            opened[i], log_slope = opening.open(x[:, i])
-            inside = (x[:, i] >= opening.low) & (x[:, i] <= opening.high)
-            log_jacobian += np.where(inside, log_slope, -np.inf)
-        z = self.white @ (opened - self.centre[:, None])
-        return np.clip(z, -_FARTHEST, _FARTHEST), log_jacobian
-
-    def leave(self, z: Floats) -> Floats:
-        """Columns (d, n) as rows (n, d) of the parameters."""
-        x = self.centre[:, None] + np.linalg.inv(self.white) @ z
-        for i, opening in self.openings.items():
-            x[i] = opening.close(x[i])
-        return np.asarray(x.T)
-
-
-@dataclass(frozen=True, eq=False)
 class Density:
     """The average of several fits, each to half of the blocks of a chain.
 
@@ -100,7 +71,12 @@ class Density:
     @property
     def is_gaussian(self) -> bool:
         """Whether the samples gave no reason to use anything but one Gaussian."""
-        return not self.frame.openings and not any(m.bends or m.rank for m in self.members)
+        return not self.frame.maps and not any(m.bends or m.rank for m in self.members)
+
+    @property
+    def n_components(self) -> int:
+        mixture = self.members[0].mixture
+        return 1 if mixture is None else len(mixture.weights)
 
     @property
     def dof(self) -> float:
@@ -133,18 +109,13 @@ class Density:
         return np.asarray(x[self.log_pdf(x).argmax()])
 
 
-def whitener_in_order(cov: Floats, order: Ints) -> Floats:
-    """A whitener that takes the parameters in this order."""
-    return whitener(cov[np.ix_(order, order)])[:, np.argsort(order)]
-
-
 def gaussian_density(mean: Floats, white: Floats, n_members: int) -> Density:
     """The density of a Gaussian that is known exactly."""
     unit = BentMixture((), np.zeros(len(mean)), np.eye(len(mean)), None)
-    return Density(Frame({}, mean, white), (unit,) * n_members)
+    return Density(Frame((), mean, white), (unit,) * n_members)
 
 
 def log_mean_exp(values: Floats) -> Floats:
     """ln of the mean of exp over the first axis; −∞ where every value is."""
-    total = to_shares(np.maximum(values, -1e300))
+    total = log_sum_exp(np.maximum(values, -1e300))
     return np.where(total > -1e299, total - math.log(len(values)), -np.inf)

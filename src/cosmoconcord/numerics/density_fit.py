@@ -1,19 +1,21 @@
 """Fitting a density's ensemble to a weighted, autocorrelated chain."""
 
+from itertools import chain
+
 import numpy as np
 
 from cosmoconcord.numerics.arrays import Bools, Floats, Ints
-from cosmoconcord.numerics.density import Density, Frame, whitener_in_order
+from cosmoconcord.numerics.density import Density
 from cosmoconcord.numerics.density_form import Form, Half, choose_form
-from cosmoconcord.numerics.edges import find_opening
+from cosmoconcord.numerics.frame import Frame, candidate_frames
 from cosmoconcord.numerics.mixture_fit import thin
-from cosmoconcord.numerics.moments import weighted_moments
 from cosmoconcord.numerics.resampling import Resampling
 
 N_MEMBERS = 8
 _MOST_ROWS = 200_000
 _ROWS_A_FIT = 12_000
 _FOCUSED_SIZE = 3
+_DEEPEST_FAVOURED = 6.0  # in ln density below the typical
 
 
 def halves(block: Ints) -> Bools:
@@ -43,38 +45,32 @@ def fit_density(
     """
     rows, share = thin(resampling.weights, _MOST_ROWS)
     x, block = x[rows], resampling.block[rows]
-    frame = _fit_frame(x, share, bounds, order, effective_size)
-    z = frame.enter(x)[0]
+    frames = candidate_frames(x, share, bounds, order, effective_size)
+    frame = next(frames)
 
-    def half(weights: Floats, favour: Floats) -> Half:
+    def half(frame: Frame, weights: Floats, favour: Floats) -> Half:
         kept, kept_share = thin(weights, _ROWS_A_FIT, favour=favour)
-        return Half(z[:, kept], kept_share, block[kept], effective_size / 2)
+        return Half(frame, *frame.enter(x[kept]), kept_share, block[kept], effective_size / 2)
 
     # A long chain is thinned in its bulk, since a tension is decided in the tails.
-    chosen, favour = halves(block), 1 + (z**2).mean(axis=0)
+    chosen, favour = halves(block), 1 + (frame.enter(x)[0] ** 2).mean(axis=0)
     if focus is None:
-        pilot = choose_form(half(share * chosen[0], favour), half(share * ~chosen[0], favour), rng)
-        form = pilot.form
+        sides = [share * chosen[0], share * ~chosen[0]]
+        splits = (
+            (half(f, sides[0], favour), half(f, sides[1], favour)) for f in chain([frame], frames)
+        )
+        pilot = choose_form(splits, rng)
+        frame, form = pilot.test.frame, pilot.form
         if len(x) > 2 * _ROWS_A_FIT:
-            height = pilot.fit.log_pdf(z.astype(np.float32))
-            favour = np.exp(np.clip(share @ height - height, 0, 6) / 2)
+            height = Density(frame, (pilot.fit,)).log_pdf(x)
+            favour = np.exp(np.clip(share @ height - height, 0, _DEEPEST_FAVOURED) / 2)
     else:
         form = Form(0, 1, _FOCUSED_SIZE, np.linalg.solve(frame.white.T, focus))
     members = []
     for index, is_used in enumerate(chosen):
         weights = share * is_used * _noise_within_blocks(resampling, index)[rows]
-        members.append(half(weights, favour).with_bends(form.n_bends).fit(form, rng))
+        members.append(half(frame, weights, favour).with_bends(form.n_bends).fit(form, rng))
     return Density(frame, tuple(members))
-
-
-def _fit_frame(x: Floats, share: Floats, bounds: Floats, order: Ints, size: float) -> Frame:
-    found = {i: find_opening(x[:, i], share, bounds[i], size) for i in range(x.shape[1])}
-    openings = {i: opening for i, opening in found.items() if opening}
-    opened = np.array(x)
-    for i, opening in openings.items():
-        opened[:, i] = opening.open(x[:, i])[0]
-    mean, cov = weighted_moments(opened, share)
-    return Frame(openings, mean, whitener_in_order(cov, order))
 
 
 def _noise_within_blocks(resampling: Resampling, index: int) -> Floats:

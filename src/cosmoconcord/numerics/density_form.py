@@ -1,6 +1,7 @@
 """How complex a density the samples support, judged on blocks that the fit has not seen."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,16 +10,17 @@ import numpy as np
 from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.numerics.bends import Bend, excess_moments, fit_bend, whiten
 from cosmoconcord.numerics.density import BentMixture
+from cosmoconcord.numerics.frame import Frame
 from cosmoconcord.numerics.mixture_fit import fit_mixture
 
-_MOST_BENDS = 4
-_SIZES = (2, 4, 8, 16, 24)
+_MOST_BENDS = 3
+_SIZES = (2, 4, 8, 16)
 _TRIAL_SIZE = 6  # of the mixtures that compare numbers of bends
-_STEPS = 30
+_STEPS, _TRIAL_STEPS = 30, 24
 _CLEARLY = 2.5  # standard errors of a held-out gain
 _SIGNAL_TO_NOISE = 3.0
 _SMALLEST_GAIN = 1e-3  # nats
-DEBUG = False
+_STILL_GAINING = 0.015  # nats; at the last size, it earns twice as many components untried
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,9 @@ class Form:
 class Half:
     """Columns (d, n) from half of a chain's blocks, after the bends made so far."""
 
+    frame: Frame
     z: Floats
+    log_jacobian: Floats
     share: Floats
     block: Ints
     effective_size: float
@@ -55,7 +59,7 @@ class Half:
     def excess(self) -> Floats:
         return excess_moments(self.whitened[2], self.share)
 
-    def fit(self, form: Form, rng: np.random.Generator) -> BentMixture:
+    def fit(self, form: Form, rng: np.random.Generator, steps: int = _STEPS) -> BentMixture:
         """The fit of this form, for columns that already have its bends."""
         centre, white, unit = self.whitened
         if not form.rank:
@@ -71,7 +75,7 @@ class Half:
             n_components=form.n_components,
             rng=rng,
             dof=None,
-            steps=_STEPS,
+            steps=steps,
             effective_size=self.effective_size,
         )
         return BentMixture(self.bends, centre, axes @ white, mixture)
@@ -87,7 +91,7 @@ class Trial:
 
     @cached_property
     def scores(self) -> Floats:
-        return self.fit.log_pdf(self.test.z.astype(np.float32))
+        return self.fit.log_pdf(self.test.z.astype(np.float32)) + self.test.log_jacobian
 
     @property
     def score(self) -> float:
@@ -100,46 +104,78 @@ class Trial:
         return bool(gain > by * np.linalg.norm(sums) + 1e-5)
 
 
-def choose_form(train: Half, test: Half, rng: np.random.Generator) -> Trial:
-    """The best form: first the number of bends, then of components. Ties go to the simpler."""
-    d = len(train.z)
+@dataclass(frozen=True, eq=False)
+class _Stage:
+    """One frame and number of bends, ready for mixtures to be tried in it."""
 
-    def trial(half: Half, rank: int = 0, n_components: int = 1) -> Trial:
-        form = Form(len(half.bends), rank, n_components)
-        t = Trial(form, half.fit(form, rng), test)
-        if DEBUG:
-            print(form, round(t.score, 4))
-        return t
+    train: Half
+    test: Half  # not bent
+    rank: int
 
-    stages, plain = [(train, _rank(train, test))], [trial(train)]
-    bent_test = test
-    while d > 1 and len(stages) <= _MOST_BENDS and stages[-1][1]:
-        bent = stages[-1][0].with_bends(1)
-        if not (straighter := trial(bent)).beats(plain[-1]):
-            break
-        bent_test = bent_test.bent(bent.bends[-1])
-        stages.append((bent, _rank(bent, bent_test)))
-        plain.append(straighter)
+    def trial(self, rank: int, n_components: int, rng: np.random.Generator) -> Trial:
+        form = Form(len(self.train.bends), rank, n_components)
+        return Trial(form, self.train.fit(form, rng, _TRIAL_STEPS), self.test)
 
-    n_bends = 0
+
+def choose_form(splits: Iterator[tuple[Half, Half]], rng: np.random.Generator) -> Trial:
+    """The best form, given the same two halves in each frame, of which the plainest is first.
+
+    The frame is chosen first, then the bends, then the mixture. Ties go to the simpler.
+    """
+    stages = _stages(*next(splits), rng)
+    gaussian = stages[0].trial(0, 1, rng)
+    if stages[-1].rank:  # bends alone do not suffice, so other coordinates may be more natural
+        d = len(stages[0].train.z)
+        for split in splits:
+            other = _Stage(*split, d).trial(d, _TRIAL_SIZE, rng)
+            if other.beats(stages[0].trial(d, _TRIAL_SIZE, rng), by=1):
+                stages = _stages(*split, rng)
+    stage = stages[0]
     if len(stages) > 1:
-        trials = [trial(half, rank, _TRIAL_SIZE) for half, rank in stages]
+        trials = [s.trial(s.rank, _TRIAL_SIZE, rng) for s in stages]
         top = max(trials, key=lambda t: t.score)
-        n_bends = next(n for n, t in enumerate(trials) if not top.beats(t, by=1))
-    half, rank = stages[n_bends]
+        # Of those as good, the fewest bends but one: a bend carries a curve on into the tails.
+        preferred = [*range(1, len(stages)), 0]
+        stage = stages[next(n for n in preferred if not top.beats(trials[n], by=1.5))]
+    best = _grow(stage, rng)
+    return best if best.beats(gaussian) else gaussian
 
-    best, heavy = plain[n_bends], trial(half, d)
+
+def _stages(train: Half, test: Half, rng: np.random.Generator) -> list[_Stage]:
+    """No bend, then one more for as long as each clearly helps a Gaussian."""
+    stages, bent_test = [_Stage(train, test, _rank(train, test))], test
+    while len(train.z) > 1 and len(stages) <= _MOST_BENDS and stages[-1].rank:
+        train = train.with_bends(1)
+        bent_test = bent_test.bent(train.bends[-1])
+        # Bends throw out stray rows whose noise hides directions, so the first count stands.
+        rank = _rank(train, bent_test)
+        stage = _Stage(train, test, rank and max(rank, stages[0].rank))
+        if not stage.trial(0, 1, rng).beats(stages[-1].trial(0, 1, rng)):
+            break
+        stages.append(stage)
+    return stages
+
+
+def _grow(stage: _Stage, rng: np.random.Generator) -> Trial:
+    """A Gaussian, a Student-t, then ever larger mixtures until they stop gaining."""
+    d, rank = len(stage.train.z), stage.rank
+    best, heavy = stage.trial(0, 1, rng), stage.trial(d, 1, rng)
     if math.isfinite(heavy.fit.dof) and heavy.beats(best, by=1):
         best = heavy
-    previous = -math.inf
+    previous, gain = -math.inf, 0.0
     for size in _SIZES if rank else ():
-        larger = trial(half, rank, size)
+        larger = stage.trial(rank, size, rng)
         if larger.beats(best, by=1 if best.form.n_components == 1 else 0):
             best = larger
-        if larger.score < previous + _SMALLEST_GAIN:
+        previous, gain = larger.score, larger.score - previous
+        if gain < _SMALLEST_GAIN:
             break
-        previous = larger.score
-    return best if best.beats(plain[0]) else plain[0]
+    if 0 < best.form.rank < d:  # the cumulants may have missed a direction
+        full = stage.trial(d, best.form.n_components, rng)
+        best = full if full.beats(best) else best
+    if gain > _STILL_GAINING:
+        return replace(best, form=replace(best.form, n_components=2 * _SIZES[-1]))
+    return best
 
 
 def _rank(train: Half, test: Half) -> int:

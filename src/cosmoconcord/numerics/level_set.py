@@ -11,6 +11,7 @@ from cosmoconcord.numerics.density import log_mean_exp
 from cosmoconcord.numerics.sigma import sigma_from_log_p
 
 _OFFSETS, _DRAWS_AN_OFFSET = 6000, 8
+_BLUR = 0.2  # the typical noise in ln density of so few draws
 _FEWEST_BEYOND = 20  # offsets below the level, for the mass there to be measured
 
 
@@ -41,7 +42,9 @@ def tail_beyond_zero(difference: Difference, rng: np.random.Generator) -> Tail:
     level_noise = np.exp(terms[:, 0] - at_zero[0]).std() / math.sqrt(len(terms))
     higher = weights[0] @ (heights[0] <= levels[0] + level_noise)
     noise = np.linalg.norm(_sigma(np.array([mass + mass_noise, higher])) - sigmas[0])
-    return Tail(float(sigmas[0]), math.hypot(variant_error(sigmas), noise), is_bound=False)
+    # Near the peak, noisy heights of the offsets lift σ above zero, most of all in few parameters.
+    lift = math.sqrt(_BLUR) / 2 / len(difference.periods) * np.exp(-(sigmas[0] ** 2) / (2 * _BLUR))
+    return Tail(float(sigmas[0]), math.hypot(variant_error(sigmas), noise, lift), is_bound=False)
 
 
 def _sigma(mass: Floats) -> Floats:

@@ -47,14 +47,37 @@ def log_kernel(distances: Floats, d: int, dof: float) -> Floats:
     return np.asarray(terms)
 
 
-def to_shares(log_terms: Floats) -> Floats:
-    """Turn log terms (K, n) into each column's shares, in place, and return ln of the sums."""
-    largest = log_terms.max(axis=0)
-    log_terms -= largest
-    np.exp(np.maximum(log_terms, _FLOOR, out=log_terms), out=log_terms)
-    total = log_terms.sum(axis=0)
-    log_terms *= 1 / total
-    return np.asarray(np.log(total) + largest)
+def log_terms(
+    coefficients: Floats, heights: Floats, features: Floats, d: int, dof: float
+) -> Floats:
+    """(K, n): ln of each component's part of the density, in the precision of the features."""
+    if math.isinf(dof):  # a quadratic, so the product alone gives it
+        folded = -0.5 * coefficients
+        folded[:, 0] += heights + log_kernel(np.zeros(1), d, dof)
+        return folded.astype(features.dtype) @ features
+    terms = log_kernel(coefficients.astype(features.dtype) @ features, d, dof)
+    terms += heights.astype(features.dtype)[:, None]
+    return terms
+
+
+def log_sum_exp(terms: Floats) -> Floats:
+    """ln Σ exp over the first axis. It leaves in `terms` their ratios to each column's largest."""
+    largest = _to_ratios(terms)
+    return np.asarray(np.log(terms.sum(axis=0)) + largest)
+
+
+def to_shares(terms: Floats, totals: Floats | float = 1.0) -> Floats:
+    """Turn log terms (K, n), in place, into shares of each column's total."""
+    _to_ratios(terms)
+    terms *= totals / terms.sum(axis=0)
+    return terms
+
+
+def _to_ratios(terms: Floats) -> Floats:
+    largest: Floats = terms.max(axis=0)
+    terms -= largest
+    np.exp(np.maximum(terms, np.full_like(largest, _FLOOR), out=terms), out=terms)
+    return largest
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +95,12 @@ class Mixture:
         values = np.empty(len(x))
         for start in range(0, len(x), step):
             rows = slice(start, start + step)
-            values[rows] = to_shares(self._log_terms(self._distances(x[rows])))
+            values[rows] = log_sum_exp(self._log_terms(x[rows]))
         return values
 
     def shares(self, x: Floats) -> Floats:
         """Each component's share (K, n) of the density at rows (n, d)."""
-        terms = self._log_terms(self._distances(x))
-        to_shares(terms)
-        return terms
+        return to_shares(self._log_terms(x))
 
     def mapped(self, matrix: Floats) -> "Mixture":
         """The density of matrix x; rows of the identity give a marginal."""
@@ -104,22 +125,20 @@ class Mixture:
         pulls = np.einsum("kij,kj->ki", precisions, (self.means - centre) @ white.T)
         x = self.means
         for _ in range(_MODE_STEPS):
-            shares = self.shares(x) / (1 + self._distances(x) / self.dof)
+            shares = self.shares(x) / (1 + self._coefficients @ self._features(x) / self.dof)
             stiffness = np.einsum("kn,kij->nij", shares, precisions)
             z = np.linalg.solve(stiffness, (shares.T @ pulls)[..., None])[..., 0]
             x = centre + np.linalg.solve(white, z.T).T
         return np.asarray(x[self.log_pdf(x).argmax()])
 
-    def _distances(self, x: Floats) -> Floats:
+    def _features(self, x: Floats) -> Floats:
         dtype = np.result_type(x, np.float32)
         centre, white = (part.astype(dtype) for part in self._frame)
-        features = quadratic_features(white @ (x - centre).T)
-        return np.asarray(self._coefficients.astype(dtype) @ features)
+        return quadratic_features(white @ (x - centre).T)
 
-    def _log_terms(self, distances: Floats) -> Floats:
-        terms = log_kernel(distances, self.means.shape[1], self.dof)
-        terms += self._log_heights.astype(terms.dtype)[:, None]
-        return terms
+    def _log_terms(self, x: Floats) -> Floats:
+        features, d = self._features(x), self.means.shape[1]
+        return log_terms(self._coefficients, self._log_heights, features, d, self.dof)
 
     @cached_property
     def _frame(self) -> tuple[Floats, Floats]:

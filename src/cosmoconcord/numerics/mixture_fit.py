@@ -13,6 +13,7 @@ from cosmoconcord.numerics.linalg import transpose, whitener
 from cosmoconcord.numerics.mixture import (
     Mixture,
     log_kernel,
+    log_terms,
     quadratic_coefficients,
     quadratic_features,
     to_shares,
@@ -23,10 +24,10 @@ _STEPS = 40
 _MOMENTUM = 0.8
 _PLAIN_STEPS = 3  # without momentum, at the start and at the end
 _SINGLE_STEPS = 15
-_TAIL_STEPS = 5  # between fits of the tails
+_TAIL_STEPS = (2, 7, 12, 22)  # at which the tails are fitted
+_TAIL_PRICE = 3.0  # in the log likelihood of the independent rows
 _DOFS = (math.inf, *(1 / np.linspace(0.1, 1, 46) ** 2).tolist())
 _TERMS_A_PASS = 1 << 16
-_PULL = 1.0  # rows
 _RIDGE = 1e-6  # of the overall variance: narrower components are lost in single precision
 
 
@@ -56,7 +57,7 @@ def fit_mixture(
     length = max(_TERMS_A_PASS // n_components, 1024)
     parts = [slice(start, start + length) for start in range(0, len(x), length)]
     batches = [(quadratic_features(z[:, p]), share[p].astype(np.float32)) for p in parts]
-    pull = _PULL / (effective_size or kish_size(share))
+    pull = 1 / (effective_size or kish_size(share))
 
     # Logs of weights and roots of covariances stay valid under the momentum's extrapolation.
     seeds = _spread_seeds(z, share, n_components, rng)
@@ -64,8 +65,8 @@ def fit_mixture(
     state = ahead = [np.full(n_components, -math.log(n_components)), seeds, roots]
     tails = math.inf if dof is None else dof
     for step in range(steps if n_components > 1 else _SINGLE_STEPS):
-        if dof is None and step % _TAIL_STEPS == 2:
-            tails, scale = _fit_tails(batches, ahead, tails, pull / _PULL)
+        if dof is None and step in _TAIL_STEPS:
+            tails, scale = _fit_tails(batches, ahead, tails, pull)
             state, ahead = ([*s[:2], scale * s[2]] for s in (state, ahead))
         previous, state = state, _maximize(*_expect(batches, ahead, tails), d, pull)
         momentum = _MOMENTUM if _PLAIN_STEPS <= step < steps - _PLAIN_STEPS else 0.0
@@ -110,19 +111,14 @@ def _spread_seeds(z: Floats, share: Floats, count: int, rng: np.random.Generator
 def _assign(
     batches: list[tuple[Floats, Floats]], state: list[Floats], dof: float
 ) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """For each batch: its features, and each row's distance from and weight in each component."""
+    """For each batch: its features, their coefficients, and each row's weight in each component."""
     log_weights, means, roots = state
     inverse = np.linalg.inv(roots)
     coefficients = quadratic_coefficients(means, transpose(inverse) @ inverse).astype(np.float32)
     heights = log_weights - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-    offsets = heights.astype(np.float32)[:, None]
     for features, share in batches:
-        distances = coefficients @ features
-        terms = log_kernel(distances, means.shape[1], dof)
-        terms += offsets
-        to_shares(terms)
-        terms *= share
-        yield features, distances, terms
+        terms = log_terms(coefficients, heights, features, means.shape[1], dof)
+        yield features, coefficients, to_shares(terms, share)
 
 
 def _expect(
@@ -130,13 +126,12 @@ def _expect(
 ) -> tuple[Floats, Floats]:
     """Each component's mass (K,) and its sums of the features (K, features)."""
     mass, sums = np.zeros(len(state[0])), np.zeros((len(state[0]), len(batches[0][0])))
-    for features, distances, terms in _assign(batches, state, dof):
-        mass += terms.sum(axis=1)
+    for features, coefficients, terms in _assign(batches, state, dof):
         if math.isfinite(dof):  # a Student-t discounts its far rows
-            distances += dof
-            terms /= np.maximum(distances, dof, out=distances)
+            mass += terms.sum(axis=1)
+            terms /= np.abs(coefficients @ features + dof)
         sums += terms @ features.T
-    return mass, sums
+    return mass if math.isfinite(dof) else sums[:, 0], sums
 
 
 def _fit_tails(
@@ -146,10 +141,9 @@ def _fit_tails(
     d = state[1].shape[1]
     bins, first, width = 400, -8.0, 0.05  # in ln distance²
     counts = np.zeros(bins)
-    for _, distances, terms in _assign(batches, state, dof):
-        matters = terms > 1e-3 * row_share / len(terms)
-        place = (np.log(np.maximum(distances[matters], 1e-9)) - first) / width
-        counts += np.bincount(np.clip(place, 0, bins - 1).astype(int), terms[matters], bins)
+    for features, coefficients, terms in _assign(batches, state, dof):
+        place = (np.log(np.abs(coefficients @ features) + 1e-9) - first) / width
+        counts += np.bincount(np.clip(place, 0, bins - 1).astype(int).ravel(), terms.ravel(), bins)
     shifts = np.arange(-30, 9)
     centres = np.exp(first + width * (np.arange(-shifts[-1], bins - shifts[0]) + 0.5))
     scores = np.array([np.correlate(log_kernel(centres, d, v), counts)[::-1] for v in _DOFS])
@@ -159,7 +153,7 @@ def _fit_tails(
     low, mid, high = (scores[np.arange(len(at)), at + i] for i in (-1, 0, 1))
     step = np.clip((high - low) / (2 * (2 * mid - low - high)), -1, 1)
     peaks = mid + step * (high - low) / 4
-    peaks[0] += row_share  # tails must earn their parameter
+    peaks[0] += _TAIL_PRICE * row_share  # tails must earn their parameter
     best = int(peaks.argmax())
     return _DOFS[best], math.exp(width * (shifts[at[best]] + step[best]) / 2)
 

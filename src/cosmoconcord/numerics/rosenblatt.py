@@ -1,6 +1,7 @@
 """The map that turns a fitted density into a unit Gaussian (Rosenblatt 1952)."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -9,17 +10,44 @@ from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.density import BentMixture
 from cosmoconcord.numerics.mixture import Mixture, log_kernel, to_shares
 
+_ANGLES = np.linspace(0, np.pi, 8, endpoint=False)
+_TRIAL_DRAWS, _TRIAL_TEMPERATURE = 200, 4.0
 
-def to_unit_normal(fit: BentMixture, z: Floats) -> Floats:
-    """The image (d, n) of whitened columns (d, n).
 
-    The mixture's axes are taken from the most Gaussian to the least, whatever the parameters' order.
-    """
+def to_unit_normal(fit: BentMixture, z: Floats, rng: np.random.Generator) -> Floats:
+    """The image (d, n) of whitened columns (d, n). It does not depend on the parameters' order."""
     y = fit.straighten(z)
     if fit.mixture is not None:
-        backwards = np.eye(fit.rank)[::-1]
-        y[: fit.rank] = _conditional_quantiles(fit.mixture.mapped(backwards), y[: fit.rank][::-1])
+        axes = _best_axes(fit.mixture, fit.white[: fit.rank], rng)
+        y[: fit.rank] = _conditional_quantiles(fit.mixture.mapped(axes), axes @ y[: fit.rank])
     return y
+
+
+def _best_axes(mixture: Mixture, stretch: Floats, rng: np.random.Generator) -> Floats:
+    """Axes from the widest to the thinnest, as they were before the mixture's own whitening.
+
+    So the distance from a thin degeneracy is measured last, when the place along it is known. A
+    last axis that grazes a curved one would hide that distance, so the last two are turned until
+    the distance from the origin best follows the density, among draws that reach into the tails.
+    """
+    unstretch = np.linalg.inv(np.linalg.cholesky(stretch @ stretch.T))
+    precisions = np.linalg.inv(mixture.mapped(unstretch).covs)
+    axes = np.linalg.eigh(np.tensordot(mixture.weights, precisions, 1))[1].T @ unstretch
+    if len(axes) == 1 or len(mixture.weights) == 1:
+        return np.asarray(axes)
+    light = replace(mixture, dof=math.inf)
+    y = replace(light, covs=_TRIAL_TEMPERATURE * light.covs).draw(_TRIAL_DRAWS, rng)
+    heights = light.log_pdf(y)
+
+    def turned(angle: float) -> Floats:
+        turn = [[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]
+        return np.vstack([axes[:-2], turn @ axes[-2:]])
+
+    def mismatch(trial: Floats) -> float:
+        image = _conditional_quantiles(light.mapped(trial), trial @ y.T)
+        return float(np.var(heights + (image**2).sum(axis=0) / 2))
+
+    return min((turned(angle) for angle in _ANGLES), key=mismatch)
 
 
 def _conditional_quantiles(mixture: Mixture, y: Floats) -> Floats:
@@ -29,8 +57,7 @@ def _conditional_quantiles(mixture: Mixture, y: Floats) -> Floats:
     heights, distances = np.log(mixture.weights)[:, None], np.zeros_like(residuals[:, 0])
     normal = np.empty_like(y)
     for axis, residual in enumerate(residuals.swapaxes(0, 1)):
-        shares = heights + log_kernel(distances, axis, mixture.dof)
-        to_shares(shares)
+        shares = to_shares(heights + log_kernel(distances, axis, mixture.dof))
         if math.isinf(mixture.dof):
             tail = special.ndtr(-np.abs(residual))
         else:
