@@ -5,12 +5,15 @@ GetDist's own plotter is not used, because importing it switches Matplotlib's ba
 
 import io
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from contourpy import contour_generator
+from matplotlib.path import Path
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.marginal import Marginal
@@ -20,6 +23,7 @@ from cosmoconcord.io.derive import with_derived
 from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.selection import with_common_names
 from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.linalg import correlation
 from cosmoconcord.numerics.moments import weighted_moments
 
 MASSES = (0.95, 0.68)
@@ -28,16 +32,9 @@ _GETDIST_SETTINGS = {"fine_bins": 512, "fine_bins_2D": 96, "ignore_rows": 0}
 _TAIL = 1e-3  # of the mass, left out of view on each side
 _STRONG_CORRELATION = 0.6
 _GAUSSIAN_REACH = 3.5
-
-
-@dataclass(frozen=True, eq=False)
-class Surface:
-    """A height that rises with the density, on a grid that may be sheared."""
-
-    x: Floats
-    y: Floats
-    height: Floats
-    levels: tuple[float, ...]  # the heights that enclose `MASSES`
+_DIRECTIONS = np.array([[1, 0, 1, 1], [0, 1, 1, -1]])
+_NEARLY_GAUSSIAN = 0.2  # the largest skewness, and half the largest excess kurtosis
+_AUTOMATIC = -1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +53,15 @@ class GaussianCloud:
         z = np.linspace(-4.5, 4.5, 181)
         return self.mean[i] + z * np.sqrt(self.cov[i, i]), np.exp(-(z**2) / 2)
 
-    def surface(self, i: int, j: int) -> Surface | None:
-        """The height is minus the distance from the mean, in standard deviations."""
+    def regions(self, i: int, j: int) -> list[Path]:
+        """The ellipses that enclose `MASSES`."""
         if {i, j} & set(self.alone):
-            return None
-        radius, angle = np.meshgrid(np.linspace(0, 3, 3), np.linspace(0, 2 * np.pi, 91))
+            return []
         std = np.sqrt(np.diag(self.cov)[[i, j]])
         phase = np.arccos(np.clip(self.cov[i, j] / std.prod(), -1, 1))
-        x = self.mean[i] + std[0] * radius * np.cos(angle)
-        y = self.mean[j] + std[1] * radius * np.cos(angle - phase)
-        return Surface(x, y, -radius, tuple(-np.sqrt(-2 * np.log1p(-np.array(MASSES)))))
+        unit = std * np.cos(np.linspace(0, 2 * np.pi, 91)[:, None] - [0, phase])
+        radii = np.sqrt(-2 * np.log1p(-np.array(MASSES)))
+        return [Path(self.mean[[i, j]] + radius * unit, closed=True) for radius in radii]
 
     def transformed(self, origin: Floats, matrix: Floats) -> "GaussianCloud":
         return GaussianCloud(matrix @ (self.mean - origin), matrix @ self.cov @ matrix.T)
@@ -78,58 +74,82 @@ class SampleCloud:
     x: Floats
     weights: Floats
     bounds: Floats
-    is_markov: bool = False
+    is_markov: bool
+    effective_size: float
 
     def span(self, i: int) -> tuple[float, float]:
-        low, high = self._central_range(self.x[:, i])
+        low, high = self._ranges[i]
         margin = 0.06 * (high - low)
         return max(low - margin, self.bounds[i, 0]), min(high + margin, self.bounds[i, 1])
 
     def curve(self, i: int) -> tuple[Floats, Floats]:
         with _quietly():
-            density = self._samples([self.x[:, i]], self.bounds[[i]]).get1DDensity("p0")
+            density = self._samples([i], self.x[:, [i]]).get1DDensity("p0")
         return density.x, density.P / density.P.max()
 
-    def surface(self, i: int, j: int) -> Surface:
-        """A strong correlation is sheared away first, so that a coarse grid resolves it."""
+    def regions(self, i: int, j: int) -> list[Path]:
+        """The densest regions that enclose `MASSES`.
+
+        A strong correlation is sheared away first, so that a coarse grid resolves it.
+        """
         if self._is_cut(j) and not self._is_cut(i):
-            swapped = self.surface(j, i)
-            return replace(swapped, x=swapped.y, y=swapped.x)
-        cov = weighted_moments(self.x[:, [i, j]], self.weights / self.weights.sum())[1]
-        is_tight = cov[0, 1] ** 2 > _STRONG_CORRELATION**2 * cov[0, 0] * cov[1, 1]
+            return [Path(np.fliplr(path.vertices), path.codes) for path in self.regions(j, i)]
+        rows = self.x[:, [i, j]]
+        cov = weighted_moments(rows, self._shares)[1]
+        is_tight = _STRONG_CORRELATION < abs(correlation(cov)[0, 1]) < 1 - 1e-9
         slope = cov[0, 1] / cov[0, 0] if is_tight and not self._is_cut(j) else 0.0
-        bounds = np.array([self.bounds[i], (-np.inf, np.inf) if slope else self.bounds[j]])
+        rows[:, 1] -= slope * rows[:, 0]
         with _quietly():
-            samples = self._samples([self.x[:, i], self.x[:, j] - slope * self.x[:, i]], bounds)
-            density = samples.get2DDensity("p0", "p1")
+            samples = self._samples([i, j], rows)
+            density = samples.get2DDensity("p0", "p1", smooth_scale_2D=self._smoothing(rows))
         x, y = np.meshgrid(density.x, density.y)
-        return Surface(x, y + slope * x, density.P, tuple(density.getContourLevels(MASSES)))
+        return regions_above(x, y + slope * x, density.P, density.getContourLevels(MASSES))
 
     def transformed(self, origin: Floats, matrix: Floats) -> "SampleCloud":
-        return replace(self, x=(self.x - origin) @ matrix.T, bounds=_open_bounds(len(matrix)))
+        unbounded = np.tile([-np.inf, np.inf], (len(matrix), 1))
+        return replace(self, x=(self.x - origin) @ matrix.T, bounds=unbounded)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.asarray(self.weights / self.weights.sum())
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        """(d, 2): where nearly all of the mass lies; or all of it, if that would be one point."""
+        levels = [0, _TAIL, 1 - _TAIL, 1]
+        ends = np.quantile(self.x, levels, axis=0, weights=self.weights, method="inverted_cdf")
+        return np.where(ends[1] < ends[2], ends[[1, 2]], ends[[0, 3]]).T
 
     def _is_cut(self, i: int) -> bool:
         return bool(np.isin(self.span(i), self.bounds[i]).any())
 
-    def _central_range(self, column: Floats) -> Floats:
-        levels = [_TAIL, 1 - _TAIL]
-        return np.asarray(np.quantile(column, levels, weights=self.weights, method="inverted_cdf"))
+    def _smoothing(self, rows: Floats) -> float:
+        """GetDist's slow search for a kernel is spared where the answer is known: a Gaussian's."""
+        mean, cov = weighted_moments(rows, self._shares)
+        z = (rows - mean) / np.sqrt(np.diag(cov)) @ _DIRECTIONS
+        squares = z * z
+        variance = self._shares @ squares + 1e-12
+        skew = self._shares @ (squares * z) / variance**1.5
+        kurtosis = self._shares @ (squares * squares) / variance**2 - 3
+        if np.abs([skew, kurtosis / 2]).max() > _NEARLY_GAUSSIAN:
+            return _AUTOMATIC
+        return float(min(self.effective_size**-0.1, 0.45))
 
-    def _samples(self, columns: list[Floats], bounds: Floats) -> Any:
+    def _samples(self, columns: list[int], rows: Floats) -> Any:
         """GetDist's samples, without the far outliers that would stretch its grid."""
         from getdist import MCSamples
 
-        kept = np.ones(len(self.x), dtype=bool)
-        for column in columns:
-            low, high = self._central_range(column)
-            kept &= np.abs(column - (low + high) / 2) <= high - low
-        names = [f"p{k}" for k in range(len(columns))]
-        edges = [[edge if np.isfinite(edge) else None for edge in pair] for pair in bounds]
+        low, high = self._ranges[columns].T
+        kept = (np.abs(self.x[:, columns] - (low + high) / 2) <= high - low).all(axis=1)
+        edges = {
+            f"p{k}": [edge if edge in self.span(i) else None for edge in self.bounds[i]]
+            for k, i in enumerate(columns)
+        }
         return MCSamples(
-            samples=np.column_stack(columns)[kept],
+            samples=rows[kept],
             weights=self.weights[kept],
-            names=names,
-            ranges=dict(zip(names, edges, strict=True)),
+            names=list(edges),
+            ranges=edges,
             sampler="mcmc" if self.is_markov else "uncorrelated",
             settings=_GETDIST_SETTINGS,
         )
@@ -138,8 +158,11 @@ class SampleCloud:
 Cloud: TypeAlias = GaussianCloud | SampleCloud
 
 
-def _open_bounds(d: int) -> Floats:
-    return np.tile([-np.inf, np.inf], (d, 1))
+def regions_above(x: Floats, y: Floats, heights: Floats, levels: Iterable[float]) -> list[Path]:
+    """For each level, the part of a grid that lies above it."""
+    tracer = contour_generator(x, y, heights, fill_type="OuterCode")
+    pieces: list[Any] = [tracer.filled(level, np.inf) for level in levels]
+    return [Path.make_compound_path(*map(Path, points, codes)) for points, codes in pieces]
 
 
 def as_posteriors(sources: Sequence[Posterior]) -> list[Posterior]:
@@ -167,19 +190,20 @@ def marginals_of(posteriors: Sequence[Posterior], names: Sequence[str]) -> list[
     return marginals
 
 
-def cloud_of(marginal: Marginal, most_rows: int = _MOST_ROWS) -> Cloud:
+def cloud_of(marginal: Marginal) -> Cloud:
     """A long chain is thinned without bias: light rows are kept in proportion to their weight."""
     if marginal.is_exact:
         alone = getattr(marginal.source, "marginal_only", ())
         indices = tuple(i for i, name in enumerate(marginal.names) if name in alone)
         return GaussianCloud(marginal.mean, marginal.cov, indices)
-    chances = np.minimum(marginal.weights * most_rows, 1)
+    chances = np.minimum(marginal.weights * _MOST_ROWS, 1)
     kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
-    weights = np.maximum(marginal.weights[kept] * most_rows, 1)
+    weights = np.maximum(marginal.weights[kept] * _MOST_ROWS, 1)
     x, bounds = marginal.x[kept], marginal.bounds.copy()
     for i in np.flatnonzero(marginal.periods):  # the seam is an edge, where the samples fill it
         bounds[i] = (x[:, i].min() + x[:, i].max() + marginal.periods[i] * np.array([-1, 1])) / 2
-    return SampleCloud(x, weights, bounds, marginal.source.run.sampling == "mcmc")
+    is_markov = marginal.source.run.sampling == "mcmc"
+    return SampleCloud(x, weights, bounds, is_markov, min(marginal.effective_size, _MOST_ROWS))
 
 
 @contextmanager

@@ -11,11 +11,11 @@ from matplotlib.patches import Patch
 from cosmoconcord.core.result import Result
 from cosmoconcord.measures.parameter_shift import ParameterShift
 from cosmoconcord.measures.shift_drivers import DifferenceMap
-from cosmoconcord.plots.clouds import Surface
+from cosmoconcord.plots.clouds import regions_above
 from cosmoconcord.plots.labels import parameter_label, run_label
 from cosmoconcord.plots.parts import parts_of_type
 from cosmoconcord.plots.style import BLUE, INK, VERMILION, chart, legend_above, styled
-from cosmoconcord.plots.triangles import draw_contours
+from cosmoconcord.plots.triangles import draw_regions
 
 _REFINEMENT = 4
 
@@ -57,7 +57,8 @@ def _curve(axes: Axes, difference: DifferenceMap) -> dict[str, Any]:
 def _map(axes: Axes, difference: DifferenceMap, is_bound: bool) -> dict[str, Any]:
     x, y = difference.axes
     heights = difference.log_density.T
-    draw_contours(axes, Surface(x, y, heights, tuple(sorted(difference.contour_levels))), 0)
+    draw_regions(axes, regions_above(x, y, heights, sorted(difference.contour_levels)), 0)
+    axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
     legend: dict[str, Any] = {"68%, 95%": Patch(color=BLUE, alpha=0.6, linewidth=0)}
     if not is_bound and difference.log_density_at_zero < 0:
         level = [difference.log_density_at_zero]

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from cosmoconcord.analysis.comparison import Comparison
 from cosmoconcord.analysis.matrix_result import TensionMatrix
+from cosmoconcord.core.chain import Chain
 from cosmoconcord.core.files import replacing
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result, Tension
@@ -26,6 +28,7 @@ from cosmoconcord.simulation.surprise_result import SimulatedSurprise
 FORMATS = ("pdf", "png", "svg")
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 _MOST_RUNS_OVERLAID = 12
+_FAMILIAR = ("H0", "omegam", "sigma8", "S8")
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,24 +120,37 @@ def _overview(result: Result) -> Iterator[Plate]:
 
 
 def _of_shift(shift: ParameterShift) -> str:
-    caption = "The difference between the two posteriors. The further zero lies in its tail, the greater the tension."
+    caption = (
+        "The difference between the two posteriors. The further zero lies in its tail, the greater "
+        "the tension."
+    )
     if len(shift.parameters) > 2:
-        caption += f" These two parameters show the most of it; the quoted σ uses all {len(shift.parameters)}."
+        count = len(shift.parameters)
+        caption += f" The quoted σ uses all {count} parameters, and two may show only part of it."
     return caption
 
 
 def _of_posteriors(result: Result, runs: Sequence[Posterior]) -> Iterator[Plate]:
     names = getattr(result, "parameters", ())
-    is_pair = isinstance(result, Comparison | ParameterShift | Surprise)
-    if runs and is_pair:
+    if runs and isinstance(result, Comparison | ParameterShift | Surprise):
         drivers = [name for part in parts(result) for name in getattr(part, "drivers", ())]
         yield _triangle(runs, names, drivers)
+        derived = [name for name in _FAMILIAR if name not in names and _is_derived(name, runs)]
+        if len(derived) > 1:
+            caption = "The same posteriors in familiar derived parameters."
+            yield Plate("derived_triangle", triangles.triangle(runs, params=derived), caption)
     if isinstance(result, Comparison) and (not runs or len(names) > triangles.MOST_BY_DEFAULT):
         caption = (
             "Each run's mean and standard deviation in every parameter, relative to the first run. "
             "Correlations can hide a tension from this view."
         )
         yield Plate("constraints", scales.constraints(result), caption)
+
+
+def _is_derived(name: str, runs: Sequence[Posterior]) -> bool:
+    """Whether every run varies a parameter, and one of them derives it."""
+    varies = all(isinstance(r, Chain) and name in r.names and np.ptp(r[name]) > 0 for r in runs)
+    return varies and any(name in run.derived for run in runs)
 
 
 def _triangle(runs: Sequence[Posterior], names: Sequence[str], drivers: Sequence[str]) -> Plate:
@@ -165,7 +181,10 @@ def _of_surprise(result: Result, runs: Sequence[Posterior]) -> Iterator[Plate]:
         f"The standardized directions of {first}, from the best constrained to the worst, and "
         "how much each parameter enters them."
     )
-    yield Plate("eigenvectors", heat_maps.eigenvectors(surprise), caption)
+    if surprise.method != "gaussian":
+        caption += f" They are those of the map that makes {first} Gaussian, near the second run."
+    if len(surprise.parameters) > 2:  # those of two are always their sum and difference
+        yield Plate("eigenvectors", heat_maps.eigenvectors(surprise), caption)
     complete = [
         run for run in runs if set(surprise.parameters) <= {*available(run), *run.run.fixed}
     ]
@@ -177,7 +196,7 @@ def _of_surprise(result: Result, runs: Sequence[Posterior]) -> Iterator[Plate]:
         if len(surprise.parameters) > triangles.MOST_BY_DEFAULT:
             caption += " Only the directions with the largest shifts are shown."
         if surprise.method != "gaussian" or surprise.sigma is None:
-            caption += " This map is linear, so it does not show the tension of curved posteriors."
+            caption += " These axes are linear, and may hide the tension of curved posteriors."
         figure = triangles.standardized_triangle(complete, params=surprise.parameters)
         yield Plate("standardized_triangle", figure, caption)
 
@@ -189,7 +208,7 @@ def _nulls(result: Result) -> Iterator[Plate]:
         is_simulated = isinstance(getattr(part, "null", part), NullDistribution)
         if part is result or is_simulated or isinstance(part, Surprise):
             source = "in mock data" if is_simulated else "if the data sets agree"
-            caption = f"{measure_label(part)}: its distribution {source}, and the observed value."
+            caption = f"{measure_label(part)}: the distribution {source}, and the observed value."
             name = f"null_{keys.get(id(part), part.kind)}"
             yield Plate(name, distributions.null_distribution(part), caption)
 
@@ -216,6 +235,6 @@ def _of_matrix(result: TensionMatrix, runs: Sequence[Posterior]) -> Iterator[Pla
     if len(pair) == 2:
         shown = triangles.most_telling(pair, worst.parameters, first=worst.drivers)
         drawn = [run for run in runs if run in pair or set(shown) & set(available(run))]
-        caption = f"The runs in the parameters of {worst.first} and {worst.second}, with their 68% and 95% contours."
+        caption = f"The posteriors, in the parameters of {worst.first} and {worst.second}."
         yield Plate("triangle", triangles.triangle(drawn, params=shown), caption)
     yield from _of_surprise(result, runs)

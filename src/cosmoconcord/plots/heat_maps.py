@@ -13,11 +13,11 @@ from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.plots.labels import eigenvalue_text, parameter_label, run_label
 from cosmoconcord.plots.parts import parts_of_type
 from cosmoconcord.plots.scales import short_sigma
-from cosmoconcord.plots.style import GREY, INK, JournalFigure, styled
+from cosmoconcord.plots.style import GREY, INK, JournalFigure, styled, text_width
 
 _MOST_WITH_NUMBERS = 12
 _STRONG_TENSION = 5.0
-_CHARACTER, _LINE = 0.075, 0.17  # inches
+_LINE = 0.18  # inches
 
 
 @styled
@@ -32,10 +32,10 @@ def eigenvectors(result: Result) -> Figure:
     has_numbers = len(names) <= _MOST_WITH_NUMBERS
     figure, axes = _grid(
         loadings,
-        [parameter_label(name, width=24) for name in names],
+        [parameter_label(name, width=32, lines=1) for name in names],
         [eigenvalue_text(direction.inverse_eigenvalue) for direction in directions],
         side=0.46 if has_numbers else 0.2,
-        scale=("Blues", 1.0, "|loading|"),
+        scale=("Blues", 1.0, "Absolute loading"),
     )
     for (row, column), value in np.ndenumerate(loadings) if has_numbers else ():
         _write(axes, row, column, f"{value:.2f}", is_dark=value > 0.6)
@@ -106,8 +106,7 @@ def _grid(
 
 
 def _width(labels: Sequence[str]) -> float:
-    lines = [line for label in labels for line in label.split("\n")]
-    return _CHARACTER * max(min(len(line), 10) if "$" in line else len(line) for line in lines)
+    return max(map(text_width, labels))
 
 
 def _write(axes: Axes, row: int, column: int, text: str, *, is_dark: bool) -> None:

@@ -10,7 +10,7 @@ from matplotlib.mathtext import MathTextParser
 
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.io.names import latex_label
-from cosmoconcord.plots.style import FONTS
+from cosmoconcord.plots.style import FONTS, printed_length
 
 _LONGEST_LATEX = 150
 _MOST_LINES = 3
@@ -21,26 +21,23 @@ def run_label(label: str, width: int = 26) -> str:
     return label if "$" in label and _can_typeset(label) else _plain(label, width)
 
 
-def parameter_label(name: str, posteriors: Sequence[Posterior] = (), width: int = 18) -> str:
+def parameter_label(
+    name: str, posteriors: Sequence[Posterior] = (), width: int = 18, lines: int = _MOST_LINES
+) -> str:
     """A parameter's usual symbol, or else a run's own label for it, or else its name."""
     for latex in (latex_label(name), *(run.run.latex.get(name) for run in posteriors)):
-        if latex and _can_typeset(f"${latex}$") and _printed_length(latex) <= width:
+        if latex and _can_typeset(f"${latex}$") and printed_length(f"${latex}$") <= width:
             return f"${latex}$"
-    return _plain(name, width)
+    return _plain(name, width, lines)
 
 
 def eigenvalue_text(value: float) -> str:
     return f"{value:.0f}" if value >= 1000 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
 
 
-def _printed_length(latex: str) -> int:
-    symbols = re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"\\(mathrm|rm|text|left|right)", "", latex))
-    return len(re.sub(r"[{}^_ ]", "", symbols))
-
-
-def _plain(text: str, width: int) -> str:
+def _plain(text: str, width: int, most_lines: int = _MOST_LINES) -> str:
     drawable = "".join(c if _has_glyph(c) else ascii(c)[1:-1] for c in " ".join(text.split()))
-    if len(drawable) > (room := _MOST_LINES * width):  # names mostly differ at their ends
+    if len(drawable) > (room := most_lines * width):  # names mostly differ at their ends
         drawable = f"{drawable[: room // 2 - 1]}…{drawable[-room // 2 :]}"
     lines = [""]
     for piece in re.split(r"(?<=[ _/+-])", drawable):

@@ -1,5 +1,6 @@
 """Figures with one row for each measure, pair, model or parameter, on a common scale."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ from cosmoconcord.plots.style import (
 from cosmoconcord.simulation.surprise_result import SimulatedSurprise
 
 _TENSION_BANDS = ((2, 3, 0.07), (3, 5, 0.15), (5, np.inf, 0.24))  # from σ, to σ, shade
+_Q_NAME = re.compile(r"\bQ_(DM|UDM|DMAP)$")
 _POINT: dict[str, Any] = {"markersize": 5, "capsize": 2, "elinewidth": 1, "clip_on": False}
 
 
@@ -39,7 +41,8 @@ def significances(result: Result | Sequence[Result]) -> Figure:
     if not measures:
         raise InputError("No measure here gives a σ, so there is none to draw.")
     verdict = result.verdict.measure if isinstance(result, Comparison) and result.verdict else None
-    figure, axes = _rows([run_label(measure_label(m), 28) for m in measures], 0.27)
+    names = [run_label(measure_label(measure), 34) for measure in measures]
+    figure, axes = _rows([_Q_NAME.sub(r"$Q_\\mathrm{\1}$", name) for name in names], 0.25)
     sigmas = [m.sigma for m in measures if m.sigma]
     reach = max(3.5, 1.15 * max(sigma.value + (sigma.error or 0) for sigma in sigmas))
     for start, end, shade in _TENSION_BANDS:
@@ -124,7 +127,7 @@ def constraints(result: Result) -> Figure:
     comparison = parts_of_type(result, Comparison)[0]
     names, runs = comparison.parameters, comparison.constraints
     figure, axes = _rows(
-        [parameter_label(name, width=24) for name in names], 0.1 * len(runs) + 0.04
+        [parameter_label(name, width=32, lines=1) for name in names], 0.1 * len(runs) + 0.04
     )
     means = np.array([[run[name].mean for name in names] for run in runs.values()])
     stds = np.array([[run[name].std for name in names] for run in runs.values()])

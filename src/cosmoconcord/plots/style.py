@@ -1,6 +1,7 @@
 """One look for every figure, applied without changing the user's Matplotlib settings."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
@@ -10,6 +11,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 # Okabe and Ito's colours, which stay distinct with every common kind of colour blindness.
 BLUE, VERMILION, GREEN, SKY = "#0072B2", "#D55E00", "#009E73", "#56B4E9"
@@ -26,7 +28,6 @@ _SETTINGS = {
     "axes.linewidth": 0.7,
     "axes.edgecolor": INK,
     "axes.axisbelow": True,
-    "axes.formatter.use_mathtext": True,
     "axes.titlesize": 10.5,
     "xtick.direction": "in",
     "ytick.direction": "in",
@@ -65,7 +66,10 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(draw)
     def in_style(*args: Arguments.args, **options: Arguments.kwargs) -> Figure:
         with _style():
-            return draw(*args, **options)
+            figure = draw(*args, **options)
+            for text in figure.findobj(Text):
+                text.set_linespacing(1.2)  # the font's own is very wide
+        return figure
 
     return in_style
 
@@ -82,10 +86,24 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[place], "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
+def printed_length(text: str) -> int:
+    """Roughly the number of characters in the longest line, once its mathematics is typeset."""
+    if "$" in text.replace(r"\$", ""):
+        symbols = re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"\\(mathrm|rm|text|left|right)", "", text))
+        text = re.sub(r"[{}^_$]", "", symbols)
+    return max(len(line) for line in text.split("\n"))
+
+
+def text_width(text: str) -> float:
+    """Roughly, in inches."""
+    return 0.075 * printed_length(text)
+
+
 def legend_above(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """A legend outside the panel, where it can hide nothing. The figure grows to hold it."""
-    longest = max(len(line) for label in labels for line in label.splitlines() or [""])
-    columns = max(min(len(labels), int(figure.get_figwidth() / (0.075 * longest + 0.5))), 1)
+    widths = [text_width(label) + 0.5 for label in labels]
+    fits = sum(widths) < figure.get_figwidth()
+    columns = len(labels) if fits else max(int(figure.get_figwidth() / max(widths)), 1)
     lines = max(label.count("\n") + 1 for label in labels) * -(-len(labels) // columns)
     figure.set_figheight(figure.get_figheight() + 0.2 * lines + 0.1)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from cosmoconcord.core.errors import InputError
@@ -20,7 +21,6 @@ from cosmoconcord.measures.selection import available, requested, shared_dimensi
 from cosmoconcord.plots.clouds import (
     Cloud,
     GaussianCloud,
-    Surface,
     as_posteriors,
     cloud_of,
     marginals_of,
@@ -123,14 +123,15 @@ def most_telling(
     return tuple(name for name in names if name in ranked[:MOST_BY_DEFAULT])
 
 
-def draw_contours(axes: Axes, surface: Surface, index: int, *, is_filled: bool = True) -> None:
-    """The 68% and 95% regions, in the colour of the n-th run."""
-    style, grid = line_style(index), (surface.x, surface.y, surface.height)
-    if is_filled:
-        fills = [to_rgba(style["color"], alpha) for alpha in (0.25, 0.6)]
-        axes.contourf(*grid, [*surface.levels, surface.height.max() + 1], colors=fills, zorder=2)
-    outline = {"colors": style["color"], "linestyles": style["linestyle"]}
-    axes.contour(*grid, surface.levels, linewidths=0.7 if is_filled else 1.1, **outline)
+def draw_regions(
+    axes: Axes, regions: Sequence[Path], index: int, *, is_filled: bool = True
+) -> None:
+    """Nested regions, outermost first, in the colour of the n-th run."""
+    style = line_style(index)
+    for region, alpha in zip(regions, (0.25, 0.5), strict=False):
+        fill = to_rgba(style["color"], alpha * is_filled)
+        outline = {"edgecolor": style["color"], "linewidth": 0.7 if is_filled else 1.0}
+        axes.add_artist(PathPatch(region, facecolor=fill, linestyle=style["linestyle"], **outline))
 
 
 def _names(runs: Sequence[Posterior], params: Sequence[str] | None) -> tuple[str, ...]:
@@ -162,9 +163,9 @@ def _draw(layers: Sequence[_Layer], labels: Sequence[str]) -> Figure:
                 axes.plot(*cloud.curve(i), **line_style(n))
             elif max(extents[n][row], extents[n][column]) < _TOO_SMALL_TO_SEE:
                 centre = np.mean(spans[n][column]), np.mean(spans[n][row])
-                axes.plot(*centre, "+", markersize=5, zorder=3, color=line_style(n)["color"])
-            elif surface := cloud.surface(i, j):
-                draw_contours(axes, surface, n, is_filled=len(layers) <= _MOST_FILLED)
+                axes.plot(*centre, "+x1"[n % 3], markersize=6, color=line_style(n)["color"])
+            else:
+                draw_regions(axes, cloud.regions(i, j), n, is_filled=len(layers) <= _MOST_FILLED)
         if row != column:  # a run that has one of the two parameters is a band
             for n, layer in enumerate(layers):
                 _draw_band(axes, layer, n, column, row)
@@ -181,28 +182,27 @@ def _draw_band(axes: Axes, layer: _Layer, index: int, column: int, row: int) -> 
         for k, band in ((column, axes.axvspan), (row, axes.axhspan)):
             for reach in (std, 2 * std) if k in layer.columns else ():
                 colour = line_style(index)["color"]
-                band(mean - reach, mean + reach, color=colour, alpha=0.2, linewidth=0, zorder=1)
+                band(mean - reach, mean + reach, color=colour, alpha=0.2, linewidth=0, zorder=0)
 
 
 def _scale(spans: Sequence[tuple[float, float]], label: str, d: int) -> _Scale:
     """Round ticks away from the panel's corners. A large or small unit goes into the label."""
     low, high = float(np.min(spans)), float(np.max(spans))
-    margin = 0.08 * (high - low)
-    inner = low + margin, high - margin
-    locator = MaxNLocator(3 if d > 2 else 5, steps=[1, 2, 4, 5, 10], min_n_ticks=2)
-    values = np.asarray(locator.tick_values(*inner))
+    margin = 0.07 * (high - low)
+    for bins in range(4 if d > 2 else 6, 10):
+        values = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high))
+        values = values[(values > low + margin) & (values < high - margin)]
+        if len(values) > 1:
+            break
     decade = math.floor(math.log10(max(abs(low), abs(high))))
     power = 0 if -3 <= decade <= 4 else decade
     decimals = max(power - math.floor(math.log10(values[1] - values[0]) + 1e-6), 0)
-    ticks = {
-        value: f"{value / 10.0**power:z.{decimals}f}".replace("-", "−")
-        for value in values[(values > low + margin / 2) & (values < high - margin / 2)]
-    }
+    ticks = {value: f"{value / 10.0**power:z.{decimals}f}".replace("-", "−") for value in values}
     return _Scale((low, high), ticks, rf"{label} / $10^{{{power}}}$" if power else label)
 
 
 def _panels(scales: Sequence[_Scale], legend: Sequence[str]) -> dict[tuple[int, int], Axes]:
-    """Empty panels by (row, column), placed by hand: a layout engine would cost most of the time."""
+    """Empty panels by (row, column), placed by hand because a layout engine is slow."""
     d = len(scales)
     side = {1: 3.6, 2: 2.0, 3: 1.5, 4: 1.3}.get(d, 1.15)
     rotation = 45 if d > 2 or max(s.depth for s in scales) > 0.3 else 0

@@ -15,14 +15,25 @@ from cosmoconcord.report.provenance import input_files
 from cosmoconcord.report.tables import Cell, Number, Table, cell_text, table_of
 
 _MATH = {
-    **{"±": r"\pm", "≥": r"\geq", "≤": r"\leq", "→": r"\rightarrow", "×": r"\times", "−": "-"},
-    **{"⟨": r"\langle", "⟩": r"\rangle", "²": "^2", "<": "<", ">": ">", "|": "|"},
+    "±": r"\pm",
+    "≥": r"\geq",
+    "≤": r"\leq",
+    "→": r"\rightarrow",
+    "×": r"\times",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
+    "−": "-",
+    "²": "^2",
+    **{character: character for character in "<>|"},
 }
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # would be read as options of \\
     **{character: f"${command}$" for character, command in _MATH.items()},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "–": "--",
 }
 _GREEK = {*"αβγδεζηθικλμνξπρστυφχψω", *"ΓΔΘΛΞΠΣΥΦΨΩ"}
 _STARTS_A_FORMULA = tuple("=+-@")
@@ -31,7 +42,7 @@ _STARTS_A_FORMULA = tuple("=+-@")
 def table_text(result: Result, format: str = "markdown") -> str:
     """The table of a result as "latex", "markdown" or "csv".
 
-    LaTeX is a bare `tabular` that needs no package. CSV has every digit, and a column for each error.
+    LaTeX is a bare `tabular` that needs no package. CSV has every digit, with errors in columns.
     """
     check_choice(format, list(_WRITERS), "format for tables")
     return _WRITERS[format](table_of(result))
