@@ -24,6 +24,7 @@ from cosmoconcord.numerics.quadratic_fit import evenly_weighted_rows
 _SEGMENTS = 12  # dealt to the two halves in turn
 _ROWS_FITTED = 8000
 _CROSS_FITTING = 1.2  # the halves' errors are correlated, as each one's φ comes from the other
+_UNSEEN_GAPS = 0.5  # n samples miss about d / n of a region, so φ may reach into a gap that large
 _LARGEST_ERROR = 0.35  # beyond this a few rows carry the average, and it is biased
 
 
@@ -61,6 +62,7 @@ def log_evidence_from_samples(marginal: Marginal) -> Estimate:
         _CROSS_FITTING * _sampling_error(marginal, ratios / mean, segment),
         *(target.draw_error / 2 for target in targets),
         sum(target.edge_error for target in targets) / 2,
+        _UNSEEN_GAPS * len(marginal.names) / marginal.effective_size,
     )
     if error > _LARGEST_ERROR:
         raise NotApplicable(

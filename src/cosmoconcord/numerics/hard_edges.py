@@ -7,8 +7,8 @@ import numpy as np
 from cosmoconcord.numerics.arrays import Bools, Floats
 from cosmoconcord.numerics.mixture import to_shares
 
-_TILTS = np.geomspace(1.5, 60, 60).tolist()
-_MOST_ROWS = 3000
+_TILTS = np.geomspace(1.5, 60, 45).tolist()
+_MOST_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)

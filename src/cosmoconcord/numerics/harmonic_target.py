@@ -20,7 +20,7 @@ from cosmoconcord.numerics.quadratic_fit import n_coefficients
 from cosmoconcord.numerics.surrogate import Surrogate, fit_surrogate
 
 _DRAWS = 30_000
-_MOST_COMPONENTS, _MIXTURE_STEPS = 20, 20
+_MOST_COMPONENTS, _MIXTURE_STEPS = 20, 12
 _SAMPLES_A_COMPONENT = 50
 _MOST_ADDED_VARIANCE = 6.0
 _ROWS_A_PASS = 1 << 14
@@ -66,7 +66,7 @@ class Target:
             np.where(self.support.contains(part), sum(self.shape.log_terms(part)), -np.inf)
             for part in np.array_split(z, len(z) // _ROWS_A_PASS + 1)
         ]
-        return np.concatenate(parts) - self.log_mass
+        return np.asarray(np.concatenate(parts) - self.log_mass)
 
 
 def fit_target(
@@ -76,7 +76,7 @@ def fit_target(
 
     The `unseen` rows only judge the surrogate, and confirm edges other than the box's.
     """
-    shape = _fit_shape(fitted, unseen, rng, is_cut=is_cut)
+    shape = _fit_shape(fitted, unseen, box.normals[: fitted.z.shape[1]], rng, is_cut=is_cut)
     draws = shape.mixture.draw(_DRAWS, rng).astype(np.float32)
     in_box = np.exp(shape.log_terms(draws)[1]) * box.contains(draws)
 
@@ -100,9 +100,11 @@ def fit_target(
     )
 
 
-def _fit_shape(rows: Rows, unseen: Rows, rng: np.random.Generator, *, is_cut: bool) -> _Shape:
+def _fit_shape(
+    rows: Rows, unseen: Rows, axes: Floats, rng: np.random.Generator, *, is_cut: bool
+) -> _Shape:
     (n, d), size = rows.z.shape, rows.effective_size
-    affordable = min(size / _SAMPLES_A_COMPONENT, 3 * size / n_coefficients(d))
+    affordable = min(size / _SAMPLES_A_COMPONENT, 2 * size / n_coefficients(d))
     mixture = fit_mixture(
         rows.z,
         np.ones(n),
@@ -111,7 +113,7 @@ def _fit_shape(rows: Rows, unseen: Rows, rng: np.random.Generator, *, is_cut: bo
         steps=_MIXTURE_STEPS,
         effective_size=size,
     )
-    surrogate = fit_surrogate(rows.z, rows.log_posterior, rng)
+    surrogate = fit_surrogate(rows.z, rows.log_posterior, axes, rng)
     misfit = float(np.abs(surrogate(unseen.z) - unseen.log_posterior).mean())
     return _Shape(
         replace(mixture, covs=_narrowing(d, size, is_cut=is_cut) * mixture.covs),

@@ -45,4 +45,4 @@ def fit_quadratic(z: Floats, values: Floats) -> Quadratic:
 def evenly_weighted_rows(weights: Floats, count: int) -> Ints:
     """Rows evenly spaced in cumulative weight, so a heavy one is repeated."""
     total = np.cumsum(weights)
-    return np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)
+    return np.asarray(np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count))
