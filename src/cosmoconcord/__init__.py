@@ -12,6 +12,8 @@ _PUBLIC = {
     "analysis.compare": ["compare"],
     "analysis.comparison": ["Comparison"],
     "analysis.inspection": ["inspect"],
+    "analysis.matrix": ["matrix"],
+    "analysis.stored": ["load_result"],
     "core.chain": ["Chain"],
     "core.errors": ["InputError", "NotApplicable"],
     "core.estimate": ["Estimate", "Significance"],
@@ -38,6 +40,9 @@ _PUBLIC = {
     "measures.verde_t": ["verde_t"],
     "models.linear_gaussian": ["LinearGaussianModel"],
     "numerics.generalized_chi2": ["GeneralizedChi2"],
+    "plots.gallery": ["save_plots"],
+    "report.export": ["table_text", "write_table"],
+    "report.page": ["write_report"],
     "simulation.best_fits": ["compare_best_fits"],
     "simulation.dataset": ["Dataset"],
     "simulation.goodness": ["goodness_of_fit"],
@@ -51,10 +56,12 @@ __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module(f"{__name__}.plots")
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "plots", "__version__"]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cosmoconcord.cli import options
-from cosmoconcord.cli.output import deliver, progress_bar
+from cosmoconcord.cli.output import check_outputs, deliver, progress_bar
 from cosmoconcord.cli.reading import read_all
 
 _SOURCE = "A chain (its root, a file or its folder), a summary file, or H0=73.04+-1.04."
@@ -43,6 +43,7 @@ def compare(
     """Do two data sets agree, and if not, where?"""
     from cosmoconcord.analysis.compare import compare as run
 
+    check_outputs(report, plots, tables, inputs=[s for s in (a, b, joint, prior, cross_cov) if s])
     read = read_all([a, b, joint, prior], burn_in, file_format, names, weight_column)
     with progress_bar("Comparing") as advance:
         result = run(

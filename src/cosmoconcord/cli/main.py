@@ -10,6 +10,7 @@ from cosmoconcord.cli.calibrate import calibrate
 from cosmoconcord.cli.compare import compare
 from cosmoconcord.cli.demo import demo
 from cosmoconcord.cli.inspect import inspect
+from cosmoconcord.cli.matrix import matrix
 from cosmoconcord.cli.models import models
 from cosmoconcord.core.errors import InputError
 
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (compare, inspect, models, calibrate, demo):
+for command in (compare, inspect, matrix, models, calibrate, demo):
     app.command()(command)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cosmoconcord.cli import options
-from cosmoconcord.cli.output import deliver, progress_bar
+from cosmoconcord.cli.output import check_outputs, deliver, progress_bar
 from cosmoconcord.cli.reading import read_all
 from cosmoconcord.core.errors import InputError
 
@@ -38,6 +38,7 @@ def models(
         raise InputError(
             f"--prior-odds is {prior_odds!r}. Give one number for each model, such as 1,0.5."
         ) from None
+    check_outputs(report, plots, tables, inputs=chains)
     read = read_all(chains, burn_in, file_format, names, weight_column)
     runs = [read[source] for source in chains]
     with progress_bar("Finding the evidences"):

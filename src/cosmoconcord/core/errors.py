@@ -1,6 +1,6 @@
 """The two ways in which a request can fail."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class InputError(ValueError):
@@ -17,3 +17,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def by_reason(reasons: Mapping[str, str]) -> list[tuple[str, str]]:
+    """{name: reason} as one row of (names, reason) for each distinct reason."""
+    return [
+        (listing(name for name, why in reasons.items() if why == reason), reason)
+        for reason in dict.fromkeys(reasons.values())
+    ]

@@ -7,7 +7,12 @@ import numpy as np
 from cosmoconcord.core.errors import listing
 from cosmoconcord.core.estimate import BITS_A_NAT
 from cosmoconcord.numerics.arrays import Floats
-from cosmoconcord.numerics.linalg import correlation, mahalanobis_squared, standard_deviations
+from cosmoconcord.numerics.linalg import (
+    correlation,
+    mahalanobis_squared,
+    standard_deviations,
+    whitener,
+)
 
 _NAMED_SHARE = 0.85  # of a direction's squared loadings
 _DRIVEN = 0.64  # of a squared shift, so 80% of its σ
@@ -76,18 +81,17 @@ def split_surprise(
 
 
 def shift_drivers(shift: Floats, cov: Floats, names: tuple[str, ...]) -> tuple[str, ...]:
-    """The fewest parameters that show most of shiftᵀ cov⁻¹ shift, picked one by one."""
-
-    def size(columns: list[int]) -> float:
-        return float(mahalanobis_squared(shift[columns], cov[np.ix_(columns, columns)]))
-
-    rest = sorted(range(len(names)), key=names.__getitem__)
-    whole = size(rest)
-    picked: list[int] = []
-    while rest and len(picked) < _MOST_NAMED and (not picked or size(picked) < _DRIVEN * whole):
-        picked.append(max(rest, key=lambda i: round(size([*picked, i]), 9)))
-        rest.remove(picked[-1])
-    return tuple(names[i] for i in picked)
+    """The fewest parameters that show most of shiftᵀ cov⁻¹ shift, the most needed first."""
+    kept = sorted(range(len(names)), key=names.__getitem__)
+    whole = float(mahalanobis_squared(shift, cov))
+    while True:
+        white = whitener(cov[np.ix_(kept, kept)])
+        z = white @ shift[kept]
+        losses = ((white.T @ z) ** 2 / (white**2).sum(axis=0)).round(9)  # if each were dropped
+        is_enough = len(kept) <= _MOST_NAMED and z @ z - losses.min() < _DRIVEN * whole
+        if is_enough or len(kept) == 1:
+            return tuple(names[kept[i]] for i in np.argsort(-losses, kind="stable"))
+        del kept[losses.argmin()]
 
 
 def largest_direction(directions: tuple[Direction, ...]) -> Direction:

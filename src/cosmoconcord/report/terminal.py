@@ -12,7 +12,7 @@ from rich.text import Text
 from cosmoconcord.analysis.comparison import Comparison
 from cosmoconcord.analysis.inspection import Inspection
 from cosmoconcord.core.diagnostics import Diagnostics
-from cosmoconcord.core.errors import listing
+from cosmoconcord.core.errors import by_reason
 from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.result import Result, Tension
 from cosmoconcord.measures.surprise_result import Surprise
@@ -53,13 +53,13 @@ def _comparison(result: Comparison) -> Iterator[RenderableType]:
     ]
     title = f"Parameters ({'an update' if result.relation == 'update' else 'separate runs'})"
     yield from section(title, constraints, ["", *result.constraints])
-    yield from section("Left out", _by_reason(result.left_out))
+    yield from section("Left out", by_reason(result.left_out))
     for kind, measure in result.measures.items():
         is_verdict = result.verdict is not None and kind == result.verdict.measure
         yield from section(measure.title + " (the verdict)" * is_verdict, _brief(measure, result))
         if isinstance(measure, Surprise) and measure.sigma and len(measure.directions) > 1:
             yield from _directions(measure)
-    yield from section("Skipped", _by_reason(result.skipped))
+    yield from section("Skipped", by_reason(result.skipped))
     yield from section("Inputs", [(health.label, _health(health)) for health in result.inputs])
     yield from notes(result, *result.measures.values())
 
@@ -144,13 +144,6 @@ def _directions(surprise: Surprise) -> Iterator[RenderableType]:
     yield from section(
         "Surprise by direction", rows, ["1/eigenvalue", "shift", "S (bits)", "made of"]
     )
-
-
-def _by_reason(reasons: Mapping[str, str]) -> list[tuple[str, str]]:
-    return [
-        (listing(name for name, why in reasons.items() if why == reason), reason)
-        for reason in dict.fromkeys(reasons.values())
-    ]
 
 
 def _health(health: Diagnostics) -> str:
