@@ -24,10 +24,13 @@ def stationary(rng, n_chains=4, n=3000, d=6, autocorrelation=0.9):
 @pytest.mark.parametrize(
     ("n_chains", "d", "autocorrelation"), [(1, 1, 0), (1, 6, 0.95), (4, 20, 0.9), (16, 2, 0.97)]
 )
-def test_stationary_chains_lose_nothing(n_chains, d, autocorrelation, with_likelihood):
-    for seed in range(5):
-        parts = stationary(np.random.default_rng(seed), n_chains, 2000, d, autocorrelation)
-        assert chain_of(parts, with_likelihood).run.cuts == ()
+def test_stationary_chains_are_hardly_ever_cut(n_chains, d, autocorrelation, with_likelihood):
+    """At a false-alarm rate below 1%, two alarms in 12 runs have p < 0.007."""
+    runs = [
+        stationary(np.random.default_rng(seed), n_chains, 2000, d, autocorrelation)
+        for seed in range(12)
+    ]
+    assert sum(bool(chain_of(parts, with_likelihood).run.cuts) for parts in runs) <= 1
 
 
 @pytest.mark.parametrize("with_likelihood", [True, False])

@@ -88,7 +88,7 @@ def read_damaged(run, data, damage, **options):
 
 
 def assert_only_true_rows(posterior, whole):
-    if isinstance(posterior, cc.Chain) and posterior.samples.shape[1] == whole.samples.shape[1]:
+    if isinstance(posterior, cc.Chain) and posterior.names == whole.names:
         assert set(map(tuple, posterior.samples)) <= set(map(tuple, whole.samples))
 
 

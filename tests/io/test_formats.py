@@ -16,6 +16,7 @@ from chain_files import (
     log_likelihood,
     save,
 )
+from scipy import stats
 
 import cosmoconcord as cc
 from cosmoconcord.io.read import read_chain
@@ -127,6 +128,37 @@ def test_cobaya_subtotals_are_not_counted_twice(tmp_path):
     chain = read_chain(known.cobaya(tmp_path))
     assert chain.run.likelihoods == ("a", "b")
     np.testing.assert_allclose(sum(chain.chi2.values()), -2 * chain.log_likelihood)
+
+
+def test_cobaya_likelihoods_with_one_name_are_told_apart_by_their_data(tmp_path):
+    found = []
+    for folder, mean in (("first", 0), ("second", 1), ("third", 0)):
+        root = known.cobaya(tmp_path / folder, n=30)
+        info = root.with_suffix(".updated.yaml")
+        info.write_text(info.read_text().replace("a: null", f"a: {{means: [{mean}]}}"))
+        found.append(read_chain(root).run.likelihoods)
+    assert found[0] == found[2] != found[1]
+
+
+def test_cobaya_priors_and_a_missing_yaml(tmp_path):
+    x = np.random.default_rng(0).uniform(1, 2, (5, 50))
+    header = "weight minuslogpost logA b c d As minuslogprior minuslogprior__0 chi2 chi2__like"
+    save(tmp_path / "run.1.txt", [1, 1, *x, 1, 1, 0, 0], header)
+    bare = read_chain(tmp_path)
+    assert (bare.derived, bare.prior.parameters, bare.run.likelihoods) == (("As",), {}, ())
+    priors = {
+        "logA": (stats.norm(1, 2), "{dist: norm, loc: 1, scale: 2}"),
+        "b": (stats.truncnorm(-1, 2, 1, 3), "{dist: truncnorm, a: -1, b: 2, loc: 1, scale: 3}"),
+        "c": (stats.loguniform(0.1, 10), "{dist: loguniform, a: 1e-1, b: 10}"),
+        "d": (stats.expon(0.5, 2), "{dist: expon, loc: 0.5, scale: 2}"),
+    }
+    entries = [f"  {name}: {{prior: {text}}}\n" for name, (_, text) in priors.items()]
+    (tmp_path / "run.input.yaml").write_text("params:\n  As: null\n" + "".join(entries))
+    chain = read_chain(tmp_path)
+    assert chain.derived == ("As",)
+    for name, (distribution, _) in priors.items():
+        found = chain.prior.parameters[name].log_pdf(chain[name])
+        np.testing.assert_allclose(found, distribution.logpdf(chain[name]))
 
 
 def test_cobaya_polychord_correction_is_applied_once(tmp_path):

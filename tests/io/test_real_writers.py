@@ -31,7 +31,7 @@ def run_cobaya(root, **sampler):
     import cobaya
 
     info = {
-        "likelihood": {"toy": {"external": toy, "type": "CMB"}},
+        "likelihood": {"survey": {"external": toy, "type": "CMB"}},
         "params": {
             name: {"prior": {"min": low, "max": high}, "ref": high - 0.1}
             for name, (low, high) in BOUNDS.items()
@@ -60,7 +60,7 @@ def test_cobaya_files_and_collection(cobaya_run):
         assert_is_the_gaussian(chain)
         assert chain.log_prior == pytest.approx(LOG_PRIOR)
         assert (chain.sampled, chain.derived) == (("x", "y"), ("twice",))
-        assert list(chain.chi2) == ["toy"]
+        assert list(chain.chi2) == ["survey"]
         assert [cut.reason for cut in chain.run.cuts] == ["burn-in"]
     assert dict(read_chain(root).bounds) == BOUNDS
 

@@ -10,10 +10,11 @@ from cosmoconcord.core.chain import Chain
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.prior import Prior
 from cosmoconcord.io.burn_in import burn_in_rows
-from cosmoconcord.io.common import translation_of
+from cosmoconcord.io.common import Translation, translation_of
 from cosmoconcord.io.derive import following
 from cosmoconcord.io.draft import LOG_ZERO, BurnIn, Draft
 from cosmoconcord.io.row_order import interleaved_walkers
+from cosmoconcord.io.table import CUT_SHORT
 from cosmoconcord.numerics.arrays import Bools, Floats
 
 # Added to every chain from which they follow; `with_derived` gives the rest on request.
@@ -26,6 +27,8 @@ def assemble(draft: Draft, burn_in: BurnIn) -> Chain:
     """The chain of a draft, whose columns are moved into it one by one to save memory."""
     weights = np.ones(len(draft)) if draft.weights is None else draft.weights
     _check_rows(draft, weights)
+    if draft.run.sampling == "nested" and any(cut.reason == CUT_SHORT for cut in draft.run.cuts):
+        draft.caution("its file ends in mid-row, so the samples nearest the peak may be missing.")
     _find_walkers(draft)
     _cut_burn_in(draft, weights, burn_in)
     keep = _kept(draft)
@@ -34,9 +37,7 @@ def assemble(draft: Draft, burn_in: BurnIn) -> Chain:
             f"{draft.label}: no row with any weight is left. Check the weights and the burn-in."
         )
     _drop_unusable_derived(draft, keep)
-    rows: Any = slice(None) if keep.all() else np.flatnonzero(keep)
-    columns = {name: draft.columns.pop(name)[rows] for name in list(draft.columns)}
-    return _in_common_units(draft, columns, weights[rows], rows)
+    return _chain_of(draft, weights, slice(None) if keep.all() else np.flatnonzero(keep))
 
 
 def _kept(draft: Draft) -> Bools:
@@ -127,19 +128,16 @@ def _log_posterior(draft: Draft) -> Floats | None:
     return draft.log_likelihood + (0.0 if draft.log_prior is None else draft.log_prior)
 
 
-def _in_common_units(draft: Draft, own: dict[str, Floats], weights: Floats, rows: Any) -> Chain:
-    typical = {name: float(weights @ column / weights.sum()) for name, column in own.items()}
-    common = translation_of(typical, draft.derived, draft.dialect)
-    edges = {name: (prior.low, prior.high) for name, prior in draft.priors.items()}
-    bounds = common.bounds({n: e for n, e in (draft.bounds | edges).items() if _is_edge(e)})
-    columns = {}
-    for old, name in common.names.items():
-        factor = common.factors[old]
-        columns[name] = own.pop(old) if factor == 1 else own.pop(old) * factor
-    run = common.run(draft.run)
-    _drop_broken_bounds(columns, weights, bounds, common.of(draft.periodic))
-    prior = Prior(common.priors(draft.priors), draft.extra_priors)
-    sampled = common.of(set(typical) - draft.derived)
+def _chain_of(draft: Draft, weights: Floats, rows: Any) -> Chain:
+    """These rows of the draft, in common names and units."""
+    common = translation_of(_typical_values(draft, weights, rows), draft.derived, draft.dialect)
+    weights = weights[rows]
+    table = np.empty((len(common.names) + len(_ALWAYS_DERIVED), len(weights)))
+    for target, (old, factor) in zip(table, common.factors.items(), strict=False):
+        np.multiply(draft.columns.pop(old)[rows], factor, out=target)
+    columns = dict(zip(common.names.values(), table, strict=False))
+    bounds, prior = _bounds_and_prior(draft, common, columns, weights)
+    run, sampled = common.run(draft.run), common.of(common.names.keys() - draft.derived)
     log_prior = None
     if draft.log_prior is not None:
         jacobian = sum(math.log(f) for old, f in common.factors.items() if old not in draft.derived)
@@ -150,11 +148,13 @@ def _in_common_units(draft: Draft, own: dict[str, Floats], weights: Floats, rows
             log_prior, run = stated, replace(run, log_prior_is_normalized=True)
     wanted = [name for name in _ALWAYS_DERIVED if name not in run.fixed]
     added, inherited = following(columns, bounds, run.fixed, wanted)
-    if added:
-        run = replace(run, notes=(*run.notes, f"Derived from other columns: {listing(added)}."))
     names = (*columns, *added)
+    if added:
+        table[len(columns) : len(names)] = list(added.values())
+        run = replace(run, notes=(*run.notes, f"Derived from other columns: {listing(added)}."))
+    table.flags.writeable = False
     return Chain(
-        _stacked(columns, added),
+        table[: len(names)].T,
         names=names,
         weights=weights,
         log_likelihood=None if draft.log_likelihood is None else draft.log_likelihood[rows],
@@ -170,22 +170,26 @@ def _in_common_units(draft: Draft, own: dict[str, Floats], weights: Floats, rows
     )
 
 
-def _is_edge(edges: tuple[float, float]) -> bool:
-    return edges != (-math.inf, math.inf)
+def _typical_values(draft: Draft, weights: Floats, rows: Any) -> dict[str, float]:
+    total = np.cumsum(weights[rows])
+    some = np.arange(len(draft))[rows][np.searchsorted(total, np.linspace(0.01, 0.99) * total[-1])]
+    return {name: float(column[some].mean()) for name, column in draft.columns.items()}
 
 
-def _drop_broken_bounds(
-    columns: dict[str, Floats],
-    weights: Floats,
-    bounds: dict[str, tuple[float, float]],
-    periodic: tuple[str, ...],
-) -> None:
-    """Forget edges that the samples cross, such as a derived parameter's plotting range."""
+def _bounds_and_prior(
+    draft: Draft, common: Translation, columns: dict[str, Floats], weights: Floats
+) -> tuple[dict[str, tuple[float, float]], Prior]:
+    """Edges that the samples cross, such as a plotting range, are not the prior's."""
+    edges = {name: (prior.low, prior.high) for name, prior in draft.priors.items()}
+    bounds, priors = common.bounds(draft.bounds | edges), common.priors(draft.priors)
+    periodic = common.of(draft.periodic)
     for name, (low, high) in list(bounds.items()):
         column = columns[name]
         outside = (column < low - 1e-5 * abs(low)) | (column > high + 1e-5 * abs(high))
-        if low < high and name not in periodic and weights[outside].any():
+        if name not in periodic and weights[outside].any():
             del bounds[name]
+            priors.pop(name, None)
+    return bounds, Prior(priors, draft.extra_priors)
 
 
 def _stated_log_prior(prior: Prior, sampled: dict[str, Floats]) -> Floats | None:
@@ -195,15 +199,8 @@ def _stated_log_prior(prior: Prior, sampled: dict[str, Floats]) -> Floats | None
     total: Any = 0.0
     for name, column in sampled.items():
         shape = prior.parameters[name]
-        total = total + shape.log_pdf(np.clip(column, shape.low, shape.high))  # rounded in files
+        try:
+            total = total + shape.log_pdf(np.clip(column, shape.low, shape.high))  # files round
+        except (ValueError, ArithmeticError):  # no probability lies between the bounds
+            return None
     return np.asarray(total) if np.isfinite(total).all() else None
-
-
-def _stacked(columns: dict[str, Floats], added: dict[str, Floats]) -> Floats:
-    """One read-only table. Each column is released once it is copied."""
-    columns.update(added)
-    table = np.empty((len(columns), len(next(iter(columns.values())))))
-    for index, name in enumerate(list(columns)):
-        table[index] = columns.pop(name)
-    table.flags.writeable = False
-    return table.T

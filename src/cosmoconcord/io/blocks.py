@@ -17,7 +17,7 @@ from cosmoconcord.io.text import chunks, number, numbers_in
 from cosmoconcord.numerics.arrays import Floats, Ints
 
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
-_COMMENT = re.compile(rb"#[^\n]*")
+_COMMENT = re.compile(rb"#(?!N/A|[A-Z/0]+[!?])[^\n]*")  # not a spreadsheet's #DIV/0!
 
 
 @dataclass(frozen=True)
@@ -126,6 +126,8 @@ class Splitter:
             return False
         if len(self.line_lengths) > 2 and (self.line_lengths == len(rest) + 1).all():
             return False
+        if not self.last_widths.any():
+            return not self.layout.hand_saved
         usual = self.last_widths.min() if self.layout.hand_saved else self.last_widths.max()
         word = words[-1].decode(errors="replace")
         is_text = len(words) - 1 in self.layout.text_columns

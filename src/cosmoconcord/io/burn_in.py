@@ -1,7 +1,7 @@
 """Finding the start of each Markov chain that is not yet drawn from the posterior.
 
-The second halves of all chains stand for the posterior. Two tests, each with a false-alarm rate
-far below 1%, are repeated on what is left until neither fires:
+The second halves of all chains stand for the posterior. Two tests are repeated on what is left
+until neither fires:
 
 - a chain that starts far below the posterior's range of ln p is cut to twice the time that it
   takes to reach the median;
@@ -11,7 +11,6 @@ far below 1%, are repeated on what is left until neither fires:
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ _FEWEST_ROWS = 20
 _POINTS_A_CHAIN, _POINTS_IN_ALL = 1024, 16_384
 _MOST_PARAMETERS = 100
 _ROUNDS = 6
-_THRESHOLD, _FOLLOW_UP = 5.0, 3.0  # standard errors; the second once a transient is known
+_THRESHOLD, _FOLLOW_UP = 5.0, 3.0  # standard errors
 _DOUBT = 30  # over the number of independent points: how far their noise may be underrated
 _CLIP = 3.0  # standard deviations; keeps a heavy tail from passing for a trend
 
@@ -53,7 +52,11 @@ def _tested_cuts(
         points = np.array([rows[s[:-1]] for rows, s in zip(rests.values(), steps, strict=True)])
         x = np.array([column[points] for column in columns[:_MOST_PARAMETERS]])
         height = None if log_posterior is None else log_posterior[points]
-        thresholds = np.array([_FOLLOW_UP if cuts[i] else _THRESHOLD for i in rests])
+        # A transient that is known needs less evidence, for as long again as it has lasted.
+        is_near = np.array(
+            [s[: n_points // 2] < cuts[i] for i, s in zip(rests, steps, strict=True)]
+        )
+        thresholds = np.where(is_near, _FOLLOW_UP, _THRESHOLD)
         with np.errstate(all="ignore"):
             climbs, drifts = _tests(x, height, thresholds)
         before = list(cuts)
@@ -78,9 +81,9 @@ def _even_steps(weights: Floats, n_points: int) -> Ints:
 def _tests(x: Floats, log_posterior: Floats | None, thresholds: Floats) -> tuple[Ints, Ints]:
     """Points to cut by each test. `x` is (parameters, chains, points)."""
     x = standardized(x)
-    closeness = closeness_of(x)
+    closeness = _closeness(x)
     if log_posterior is None:
-        climbs, series = _climbs(closeness, _late(closeness).min()), [closeness]
+        climbs, series = _climbs(closeness, 1.5 * _late(closeness).min()), [closeness]
     else:
         climbs, series = _climbs(log_posterior, np.inf), [closeness, log_posterior]
     if climbs.any():
@@ -88,12 +91,27 @@ def _tests(x: Floats, log_posterior: Floats | None, thresholds: Floats) -> tuple
     return climbs, _drifts(np.concatenate([x, standardized(np.array(series))]), thresholds)
 
 
-def closeness_of(x: Floats) -> Floats:
-    """ln p of a Gaussian fitted to the second halves of standardized parameters."""
-    late = _late(x).reshape(len(x), -1)
-    variances, axes = np.linalg.eigh(late @ late.T / late.shape[1])
+def _closeness(x: Floats) -> Floats:
+    """ln p of a Gaussian fitted to the last quarter; for that quarter, to the one before.
+
+    Points to which it was fitted would seem closer than the rest.
+    """
+    n_points = x.shape[2]
+    rest, last = x[..., : 3 * n_points // 4], x[..., 3 * n_points // 4 :]
+    parts = [
+        gaussian_log_density(rest, last),
+        gaussian_log_density(last, rest[..., n_points // 2 :]),
+    ]
+    return np.concatenate(parts, axis=1)
+
+
+def gaussian_log_density(x: Floats, sample: Floats) -> Floats:
+    """−χ²/2 of standardized (parameters, ...) under a Gaussian with the moments of `sample`."""
+    sample = sample.reshape(len(x), -1)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample)))
     real = variances > 1e-9
-    white = (axes[:, real] / np.sqrt(variances[real])).T @ x.reshape(len(x), -1)
+    offsets = x.reshape(len(x), -1) - sample.mean(axis=1, keepdims=True)
+    white = (axes[:, real] / np.sqrt(variances[real])).T @ offsets
     return np.asarray(-0.5 * (white**2).sum(axis=0).reshape(x.shape[1:]))
 
 
@@ -124,13 +142,14 @@ def _drifts(series: Floats, thresholds: Floats) -> Ints:
     clipped = standardized(np.clip(series, -_CLIP, _CLIP))
     n_chains = series.shape[1]
     noise = _long_run_variance(clipped)
+    noise = np.maximum(noise, np.median(noise, axis=0) / 2)  # a square decorrelates twice as fast
     noise *= 1 + _DOUBT * np.minimum(noise / _late(clipped)[0].size, 0.05)
     own_noise = np.maximum(noise, np.median(noise, axis=1, keepdims=True))
     own = _drift(clipped, 1.0, own_noise, n_chains, thresholds)
     together = clipped.mean(axis=1, keepdims=True)
     noise = np.maximum(_long_run_variance(together), noise.mean(axis=1, keepdims=True) / n_chains)
     variance = np.maximum(_late(together).var(axis=2, keepdims=True), 1 / n_chains)
-    return np.maximum(own, _drift(together, variance, noise, 1, thresholds.max()))
+    return np.maximum(own, _drift(together, variance, noise, 1, thresholds.max(axis=0)))
 
 
 def _long_run_variance(series: Floats) -> Floats:
@@ -144,7 +163,7 @@ def _long_run_variance(series: Floats) -> Floats:
 
 
 def _drift(
-    series: Floats, variance: Floats | float, noise: Floats, n_chains: int, threshold: Any
+    series: Floats, variance: Floats | float, noise: Floats, n_chains: int, thresholds: Floats
 ) -> Ints:
     """Twice the length of each chain's most significant opening stretch, or 0 if none is."""
     half = series.shape[2] // 2
@@ -152,5 +171,5 @@ def _drift(
     error = np.sqrt(np.minimum(variance, noise / k) + noise / (half * n_chains))
     means = np.cumsum(series[..., :half], axis=2) / k
     begins_there = means[..., (k - 1) // 4] * means > 0.6 * means**2  # unlike a later excursion
-    z = (np.abs(means) / error * begins_there).max(axis=0)
-    return np.where(z.max(axis=1) > threshold, np.minimum(2 * (z.argmax(axis=1) + 1), half), 0)
+    z = (np.abs(means) / error * begins_there).max(axis=0) / thresholds
+    return np.where(z.max(axis=1) > 1, np.minimum(2 * (z.argmax(axis=1) + 1), half), 0)

@@ -9,6 +9,7 @@ import numpy as np
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.run import Run
 from cosmoconcord.io import limits
+from cosmoconcord.io.burn_in import gaussian_log_density, standardized
 from cosmoconcord.io.draft import (
     Draft,
     Options,
@@ -184,11 +185,8 @@ def _check_sign(draft: Draft, name: str) -> None:
     rows = rows[:: len(rows) // 4000 + 1]
     if len(rows) < 50:
         return
-    x = np.array([column[rows] for column in draft.columns.values()])
-    spread = x.std(axis=1)
-    x = (x[spread > 0] - x[spread > 0].mean(axis=1, keepdims=True)) / spread[spread > 0, None]
-    distance = (x * (np.linalg.pinv(x @ x.T, 1e-8, hermitian=True) @ x)).sum(axis=0)
-    if np.corrcoef(distance, draft.log_likelihood[rows])[0, 1] > 0.5:
+    x = standardized(np.array([[column[rows]] for column in draft.columns.values()][:100]))
+    if np.corrcoef(gaussian_log_density(x, x)[0], draft.log_likelihood[rows])[0, 1] < -0.5:
         raise InputError(
             f"{draft.label}: the column {name} rises away from the centre of the posterior, so it "
             "is not ln L. If it is −ln L, name it minusloglike; if −ln posterior, minuslogpost."

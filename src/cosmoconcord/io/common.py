@@ -1,5 +1,6 @@
 """Bringing a run's names and units to the common ones."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -32,7 +33,7 @@ class Translation:
         return {
             self.names[old]: (low * self.factors[old], high * self.factors[old])
             for old, (low, high) in bounds.items()
-            if old in self.names
+            if old in self.names and (low, high) != (-math.inf, math.inf)
         }
 
     def priors(self, priors: Mapping[str, ParameterPrior]) -> dict[str, ParameterPrior]:

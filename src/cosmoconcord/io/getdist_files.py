@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -69,11 +70,13 @@ def read_ranges(path: Path | None) -> Ranges:
 
 
 def read_minimum(
-    path: Path | None, maximizes: Literal["posterior", "likelihood"] = "posterior"
+    path: Path | None,
+    maximizes: Literal["posterior", "likelihood"] = "posterior",
+    cobaya_likelihoods: Collection[str] = (),
 ) -> tuple[BestFit | None, tuple[str, ...]]:
     """A .minimum file's best fit, and the likelihoods in its last table.
 
-    Its head includes the prior, so ln L comes from the χ² of the prior or from that table.
+    Its head includes the prior, so ln L comes from the χ² terms or from that table.
     """
     text = read_text(path) if path else ""
     top, _, table = re.sub(r"-log\(Like\)\s+chi-sq\s+data", "\0", text).partition("\0")
@@ -83,8 +86,8 @@ def read_minimum(
     total = re.search(r"-log\(Like\)\s*=\s*(\S+)", top)
     minus_log_posterior = number(total[1]) if total else None
     log_likelihood = None
-    if "chi2" in point:
-        log_likelihood = -point["chi2"] / 2
+    if cobaya_likelihoods and all(f"chi2__{name}" in point for name in cobaya_likelihoods):
+        log_likelihood = -sum(point[f"chi2__{name}"] for name in cobaya_likelihoods) / 2
     elif "chi2_prior" in point and minus_log_posterior is not None:
         log_likelihood = point["chi2_prior"] / 2 - minus_log_posterior
     elif terms:

@@ -32,7 +32,7 @@ _COMPANION = re.compile(
     r"|(?<!post)_equal_weights\.txt$"
 )
 _NESTED_OUTPUT = re.compile(r"(?:_(?:dead|phys_live|prior)|summary)\.txt$")
-_NUMBERED = re.compile(r"[._]\d+\.txt$")
+_NUMBERED = re.compile(r"(?:\.\d+|_\d{1,3})\.txt$")
 _MONTEPYTHON = re.compile(r"__\d+\.txt$|__accepted\.txt$")
 
 
@@ -61,7 +61,7 @@ def chain_files(root: Path) -> list[Path]:
     name = re.escape(root.name)
     numbered = matching(root.parent, rf"{name}\.\d+\.txt") or [
         path
-        for path in matching(root.parent, rf"{name}_\d+\.txt")
+        for path in matching(root.parent, rf"{name}_\d{{1,3}}\.txt")
         if not beside(path.with_name(plain_name(path)[:-4]), ".paramnames")  # a run of its own
     ]
     return numbered or matching(root.parent, rf"{name}\.txt|{name}")

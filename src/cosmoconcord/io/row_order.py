@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cosmoconcord.io.burn_in import closeness_of, standardized
+from cosmoconcord.io.burn_in import gaussian_log_density, standardized
 from cosmoconcord.numerics.arrays import Floats
 
 
@@ -35,7 +35,7 @@ def is_sorted_by_probability(
     pairs = np.array([[c[rows], c[rows + 1]] for c in list(columns.values())[:100]])
     x = standardized(pairs)
     likeness = (x[:, 0] * x[:, 1]).sum() / (x[:, 0] ** 2).sum()
-    trend = np.corrcoef(closeness_of(x)[0].argsort().argsort(), rows)[0, 1]
+    trend = np.corrcoef(gaussian_log_density(x[:, 0], x).argsort().argsort(), rows)[0, 1]
     return bool(likeness < 0.2 and trend > max(0.3, 5 / np.sqrt(len(rows))))
 
 

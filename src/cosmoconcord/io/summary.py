@@ -1,6 +1,5 @@
 """Published summaries: a value with its error, and GetDist's .margestats with its .covmat."""
 
-import math
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -146,12 +145,11 @@ def common_gaussian(
         if name != common.names.get(old) and name in common.names.values():
             raise InputError(f"{label}: {name} is given twice, once as {old}. Keep one.")
     factors = np.array(list(common.factors.values()))
-    edges = {n: e for n, e in (bounds or {}).items() if e != (-math.inf, math.inf)}
     return Gaussian(
         np.array(list(means.values()))[index] * factors,
         cov[np.ix_(index, index)] * np.outer(factors, factors),
         names=common.names.values(),
-        bounds=common.bounds(edges),
+        bounds=common.bounds(bounds or {}),
         derived=common.of(derived),
         marginal_only=common.of(marginal_only),
         label=label,

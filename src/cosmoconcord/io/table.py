@@ -20,7 +20,7 @@ from cosmoconcord.io.blocks import Block, Layout, Splitter, measure
 from cosmoconcord.io.text import head
 from cosmoconcord.numerics.arrays import Floats, Ints
 
-_CUT_SHORT = "the last row is cut short, as when a run is still being written"
+CUT_SHORT = "the last row is cut short, as when a run is still being written"
 _THREADS = 2
 
 
@@ -72,7 +72,7 @@ def read_table(paths: Sequence[Path], layout: Layout | None = None) -> Table:
                 if len(pending) > _THREADS:
                     pending.popleft().result()
             if splitter.short_row:
-                table.cuts.append(Cut(_CUT_SHORT, 1, path.name))
+                table.cuts.append(Cut(CUT_SHORT, 1, path.name))
             ends.append(n_rows)
     for job in pending:
         job.result()

@@ -14,13 +14,15 @@ _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 def read_yaml(path: Path) -> Any:
     """Mappings, lists and strings. Every scalar stays text, so `1e-9` and `no` survive."""
-    text = read_text(path, limits.MOST_YAML_BYTES)
+    text = read_text(path, limits.MOST_YAML_BYTES).replace("\N{NO-BREAK SPACE}", " ")
     try:
         _check_expansion(text, path)
         node = yaml.compose(text, _Parser)
     except yaml.YAMLError as error:
         cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise InputError(f"{path} is not valid YAML ({cause}). Correct it.") from None
+        raise InputError(
+            f"{path} is not valid YAML ({cause}). Correct it, and indent with spaces."
+        ) from None
     return None if node is None else _plain(node, path, 0)
 
 

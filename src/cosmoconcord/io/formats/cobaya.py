@@ -21,6 +21,10 @@ from cosmoconcord.io.text import beside, number
 from cosmoconcord.io.yaml_file import mapping, read_yaml
 from cosmoconcord.numerics.arrays import Floats
 
+_ANONYMOUS = re.compile(  # names that do not tell one data set from another
+    r"one|(my|test|toy)?_?(log|ln)?_?(l|p|lik|like|likelihood|gauss|gaussian|external|toy|test)?",
+    re.IGNORECASE,
+)
 _PLUMBING = ("speed", "stop_at_error", "version", "input_params", "output_params", "path", "type")
 
 
@@ -52,9 +56,8 @@ def read(root: Path, options: Options) -> Draft:
     draft.burn_in_is_gone = bool(skip)
     minimum, best = beside(root, ".minimum"), beside(root, ".bestfit")
     draft.add_files(minimum or best)
-    draft.record(
-        best_fit=read_minimum(minimum or best, "posterior" if minimum else "likelihood")[0]
-    )
+    fit, _ = read_minimum(minimum or best, "posterior" if minimum else "likelihood", draft.chi2)
+    draft.record(best_fit=fit)
     return draft
 
 
@@ -72,7 +75,7 @@ def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] 
     if likelihoods and set(likelihoods) <= set(parts):
         parts = [name for name in parts if name in likelihoods]
     draft.chi2 = {name: logs[f"chi2__{name}"] for name in parts}
-    draft.record(likelihoods=tuple(name for name in parts if name != "one"))
+    draft.record(likelihoods=tuple(name for name in parts if not _ANONYMOUS.fullmatch(name)))
     external = (name.partition("__")[2] for name in logs if name.startswith("minuslogprior__"))
     draft.extra_priors = tuple(f"external prior {name}" for name in external if name != "0")
     ratio = (draft.log_likelihood + draft.log_prior) / log_posterior
@@ -107,7 +110,9 @@ def _take_parameters(draft: Draft, info: dict[str, Any]) -> None:
             fixed[name] = _value(block.get("value", entry))
             if "min" in block or "max" in block:
                 draft.bounds[name] = _ends(block.get("min"), block.get("max"))
-    draft.derived = set(draft.columns) - set(sampled)
+    names = list(draft.columns)  # the sampled ones come first; .input.yaml may not list them all
+    starts = (index for index, name in enumerate(names) if name in fixed and name not in sampled)
+    draft.derived = set(names[next(starts, len(names)) :]) - set(sampled)
     draft.record(
         latex=latex,
         fixed={name: value for name, value in fixed.items() if value is not None},
@@ -156,18 +161,17 @@ def _prior(entry: Any) -> ParameterPrior:
 
 
 def _take_likelihood_names(draft: Draft, likelihoods: dict[str, Any]) -> None:
-    """A user's own likelihood may have any name, so a digest of its settings goes with it."""
-
-    def identity(name: str) -> str:
-        entry = likelihoods.get(name)
-        block = mapping(entry) or {"external": entry}
-        is_own = block.get("external") not in (None, "null", "")
-        if not is_own and "gaussian" not in str(block.get("class", name)).lower():
-            return name
-        settings = sorted((key, str(value)) for key, value in block.items() if key not in _PLUMBING)
-        return f"{name} #{zlib.crc32(repr(settings).encode()):08x}"
-
-    draft.record(likelihoods=tuple(identity(name) for name in draft.run.likelihoods))
+    """Where the YAML holds a likelihood's data or code, a digest of them goes with its name."""
+    names = []
+    for name in draft.chi2:
+        block = mapping(likelihoods.get(name))
+        has_code = "lambda" in str(block.get("external"))
+        if has_code or block.keys() & {"mean", "means"}:
+            settings = sorted((key, str(v)) for key, v in block.items() if key not in _PLUMBING)
+            names.append(f"{name} #{zlib.crc32(repr(settings).encode()):08x}")
+        elif name in draft.run.likelihoods:
+            names.append(name)
+    draft.record(likelihoods=tuple(names))
 
 
 def _guess_derived(draft: Draft) -> None:

@@ -57,7 +57,7 @@ def _files_of(path: Path) -> tuple[Path, list[Path]]:
     root = path.with_name(plain_name(path).removesuffix(".txt")) if path.is_file() else path
     paths = [path] if path.is_file() else required_chain_files(root)
     if "#sampler=metropolis" in head(paths[0]):
-        root = root.with_name(re.sub(r"(?<=.)_\d+$", "", root.name)) if path.is_file() else root
+        root = root.with_name(re.sub(r"(?<=.)_\d{1,3}$", "", root.name)) if path.is_file() else root
         together = required_chain_files(root)
         return root, together if paths[0] in together else paths
     if len(paths) > 1:

@@ -140,6 +140,8 @@ def _take_likelihoods(draft: Draft, names: list[str], log_posterior: Floats) -> 
     gaussians = {name: p for name, p in draft.priors.items() if p.shape == "gaussian"}
     if "prior" in chi2:
         draft.log_prior = -chi2["prior"] / 2
+        if not gaussians and np.ptp(chi2["prior"]) > 0.01:
+            draft.extra_priors += ("priors in chi2_prior",)
     elif not gaussians.keys() <= draft.columns.keys() or "±" in "".join(draft.extra_priors):
         draft.note("ln L is unknown, because column 2 holds priors that no column gives.")
         return

@@ -156,7 +156,7 @@ def _header(
         if not is_comment and len(cells) == width and any(map(_is_number, cells)):
             break
         names = [cells[at] for at in filled if at < len(cells)]
-        if len(names) < len(filled) or any(cells[max(filled) + 1 :]):
+        if len(names) < len(filled) or any(cells[width:]):
             names = line.lstrip("# ").split() if delimiter == "\t" else []
         if len(names) == len(filled) and all(names[1:]) and not any(map(_is_number, names)):
             found[is_comment].append((names, index + 1))
