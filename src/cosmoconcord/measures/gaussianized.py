@@ -9,12 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmoconcord.core.marginal import once
-from cosmoconcord.measures.densities import (
-    densities_of,
-    into_period_of,
-    points_of,
-    sampled_sigma,
-)
+from cosmoconcord.measures.densities import densities_of, into_period_of, points_of, sampled_sigma
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.surprise_null import Moments
 from cosmoconcord.numerics.arrays import Floats, Ints
@@ -31,8 +26,11 @@ from cosmoconcord.numerics.sigma import chi2_log_sf, sigma_from_log_p
 
 _POINTS = 1000
 _REPLICATES_A_MEMBER = 8
-_LARGEST_DEPARTURE = 0.02  # nats
-_LARGEST_OUTSIDE = 0.01
+_LARGEST_DEPARTURE = 0.02  # nats, of the difference in Ψ from a Gaussian
+_LARGEST_REMAINDER = 0.06  # the variance in Ψ that is not linear in the parameters
+_LARGEST_OUTSIDE = 0.01  # of b, beyond an edge of a
+_FURTHEST_EXTRAPOLATION = 0.5  # σ beyond a's outermost samples
+_ROUND_OFF = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,44 +43,68 @@ class Gaussianized:
     problem: str | None  # a clause that says why no σ can be given
 
 
+@dataclass(frozen=True, eq=False)
+class _Image:
+    """Some points of b under one member's map, split into a linear part and a remainder.
+
+    The linear part's moments follow from those of all of b's rows, so a few points suffice.
+    """
+
+    points: Floats  # (n, d), less their mean
+    intercept: Floats
+    slope: Floats
+    remainder: Floats  # a covariance
+
+    def moments(self, means: Floats, covs: Floats) -> tuple[Floats, Floats]:
+        """The images of a stack of b's moments."""
+        mapped = self.slope @ covs @ self.slope.T + self.remainder
+        # Where b lies wholly beyond an edge its image is flat, and must not become singular.
+        ridge = _ROUND_OFF * mapped.max() + _ROUND_OFF**3
+        return self.intercept + means @ self.slope.T, mapped + ridge * np.eye(len(self.slope))
+
+
 @once
 def gaussianize(pair: Pair) -> Gaussianized:
     """Map b through each member of a's ensemble, align the images, and average them."""
-    density = densities_of(pair)[0]
+    density, rng = densities_of(pair)[0], pair.rng("gaussianize")
     x, weights, block = points_of(pair.b, _POINTS)
     z, log_jacobian = density.frame.enter(into_period_of(pair.a, x))
     scale = standard_deviations(pair.a.cov)
-    rng = pair.rng("gaussianize")
-    images = np.array([to_unit_normal(member, z, rng).T for member in density.members])
-
-    # Each image is linear in the parameters but for a remainder. The linear part's moments follow
-    # from those of all of b's rows, so a few points suffice for the remainder's.
-    centre, spread = weighted_moments(x, weights)
-    white = whitener(spread)
-    unit = (x - centre) @ white.T
-    slopes = transpose(images) * weights @ unit @ white
-    left, _, right = np.linalg.svd(slopes * scale)
-    turns = transpose(left @ right)  # to the rotation of Ψ in which each slope is symmetric
-    images, slopes = images @ transpose(turns), turns @ slopes
-    at_centre = weights @ images
-    remainders = images - at_centre[:, None] - (x - centre) @ transpose(slopes)
-    leftover = transpose(remainders) * weights @ remainders
+    images = [_aligned(to_unit_normal(m, z, rng).T, x, weights, scale) for m in density.members]
+    loadings, slopes = _principal_axes(np.mean([image.slope for image in images], axis=0) * scale)
 
     b = Moments.of(pair.b, replicated=True)
-    count = len(images) * _REPLICATES_A_MEMBER
-    member = np.concatenate([np.arange(len(images)), np.arange(count) % len(images)])
-    which = np.concatenate([np.zeros(len(images), dtype=int), np.arange(1, count + 1)])
-    means = at_centre[member] + np.einsum("rij,rj->ri", slopes[member], b.mean[which] - centre)
-    covs = slopes[member] @ b.cov[which] @ transpose(slopes[member]) + leftover[member]
-    mean = _average_shift(means[: len(images)])
-    cov = covs[: len(images)].mean(axis=0)
+    shares = 1 + np.arange(len(images) * _REPLICATES_A_MEMBER).reshape(len(images), -1)
+    picks = np.insert(shares, 0, 0, axis=1)  # each member maps b's estimate and a few replicates
+    mapped = [image.moments(b.mean[i], b.cov[i]) for image, i in zip(images, picks, strict=True)]
+    means, covs = (np.array(stack) for stack in zip(*mapped, strict=True))
+    mean, cov = _average_shift(means[:, 0]), covs[:, 0].mean(axis=0)
+    moments = Moments(
+        np.vstack([mean, *means[:, 1:]]) @ loadings.T,
+        loadings @ np.concatenate([cov[None], *covs[:, 1:]]) @ transpose(loadings),
+    )
 
-    axes = _principal_axes(slopes.mean(axis=0) * scale, pair.names)
-    stacked_means = np.vstack([mean, means[len(images) :]]) @ axes[0].T
-    stacked_covs = axes[0] @ np.concatenate([cov[None], covs[len(images) :]]) @ axes[0].T
-    outside = weights[np.isinf(log_jacobian)].sum()
-    problem = _problem(pair, images, weights, block, mean, cov, outside)
-    return Gaussianized(Moments(stacked_means, stacked_covs), *axes, problem)
+    first, second, joint = pair.a.label, pair.b.label, np.eye(len(mean)) + cov
+    depth = sigma_from_log_p(chi2_log_sf(mahalanobis_squared(mean, joint), len(mean)))
+    is_far = depth > sampled_sigma(pair.a) + _FURTHEST_EXTRAPOLATION and not density.is_gaussian
+    problem = None
+    if is_far or weights[np.isinf(log_jacobian)].sum() > _LARGEST_OUTSIDE:
+        problem = f"{second} reaches beyond the samples of {first}, where no Gaussian map is known"
+    elif not _is_near_gaussian(images, weights, block, whitener(joint)):
+        problem = f"{second} is far from Gaussian in the coordinates that make {first} Gaussian"
+    return Gaussianized(moments, loadings, slopes**2, problem)
+
+
+def _aligned(y: Floats, x: Floats, weights: Floats, scale: Floats) -> _Image:
+    """The image y of rows x, turned so that its slope in units of `scale` is symmetric."""
+    centre, spread = weighted_moments(x, weights)
+    white, mean = whitener(spread), weights @ y
+    slope = (y - mean).T * weights @ ((x - centre) @ white.T) @ white
+    left, _, right = np.linalg.svd(slope * scale)
+    turn = (left @ right).T
+    points, slope = (y - mean) @ turn.T, turn @ slope
+    remainder = weighted_moments(points - (x - centre) @ slope.T, weights)[1]
+    return _Image(points, turn @ mean - slope @ centre, slope, remainder)
 
 
 def _average_shift(shifts: Floats) -> Floats:
@@ -92,34 +114,17 @@ def _average_shift(shifts: Floats) -> Floats:
     return np.asarray(direction * length / (np.linalg.norm(direction) or 1))
 
 
-def _principal_axes(slope: Floats, names: tuple[str, ...]) -> tuple[Floats, Floats]:
-    """The eigenvectors, as rows, and the squared eigenvalues of a symmetric slope."""
+def _principal_axes(slope: Floats) -> tuple[Floats, Floats]:
+    """The eigenvectors, as rows whose largest entry is positive, and falling eigenvalues."""
     values, vectors = np.linalg.eigh(slope)
     rows = vectors.T[::-1]
     signs = np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])
-    return signs[:, None] * rows, values[::-1] ** 2
+    return signs[:, None] * rows, values[::-1]
 
 
-def _problem(
-    pair: Pair,
-    images: Floats,
-    weights: Floats,
-    block: Ints,
-    mean: Floats,
-    cov: Floats,
-    outside: float,
-) -> str | None:
-    a, b = pair.a.label, pair.b.label
-    joint = np.eye(len(mean)) + cov
-    depth = float(sigma_from_log_p(chi2_log_sf(mahalanobis_squared(mean, joint), len(mean))))
-    is_linear = densities_of(pair)[0].is_gaussian
-    if outside > _LARGEST_OUTSIDE or (depth > sampled_sigma(pair.a) + 0.5 and not is_linear):
-        return f"{b} lies beyond the samples of {a}, where no map to a Gaussian is known"
-    white = whitener(joint)
-    sizes = [
-        squared_length(np.hstack(cumulant_features((y - weights @ y) @ white.T, weights, block)))
-        for y in images
-    ]
-    if np.median(sizes) > _LARGEST_DEPARTURE:
-        return f"{b} is far from Gaussian in the coordinates that make {a} Gaussian"
-    return None
+def _is_near_gaussian(images: list[_Image], weights: Floats, block: Ints, white: Floats) -> bool:
+    """Whether b's shape in Ψ matters little beside the width of the difference."""
+    features = [cumulant_features(image.points @ white.T, weights, block) for image in images]
+    departure = np.median([squared_length(np.hstack(pair)) for pair in features])
+    remainder = np.median([np.trace(white @ image.remainder @ white.T) for image in images])
+    return bool(departure < _LARGEST_DEPARTURE and remainder < _LARGEST_REMAINDER)

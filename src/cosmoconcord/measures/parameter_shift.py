@@ -106,6 +106,8 @@ def parameter_shift_of(pair: Pair, method: str = "auto") -> ParameterShift:
         alone = np.minimum(alone, supported_sigma(pair))
     if significance.is_bound:
         notes += ("The posteriors lie further apart than their samples reach: σ is a lower bound.",)
+    elif method == "gaussian" and _outruns_samples(pair, significance):
+        notes += ("This σ takes the posteriors to stay Gaussian beyond their outermost samples.",)
     return ParameterShift(
         significance=significance,
         notes=notes,
@@ -116,6 +118,12 @@ def parameter_shift_of(pair: Pair, method: str = "auto") -> ParameterShift:
         own_shifts=dict(zip(pair.names, alone.tolist(), strict=True)),
         difference=map_difference(sketch, sample, ranked[:2], pair.names),
     )
+
+
+def _outruns_samples(pair: Pair, significance: Significance) -> bool:
+    if pair.a.is_exact and pair.b.is_exact:
+        return False
+    return float(significance.sigma or 0) > supported_sigma(pair) + _FURTHEST_EXTRAPOLATION
 
 
 def _gaussian_tail(pair: Pair) -> Significance:
@@ -134,14 +142,14 @@ def _gaussian_tail(pair: Pair) -> Significance:
 def _fitted_tail(pair: Pair) -> Significance:
     tail = tail_beyond_zero(difference_of(pair), pair.rng("parameter shift"))
     supported = supported_sigma(pair)
-    sigma, error = tail.sigma, tail.error
+    sigma, error, log_p = tail.sigma, tail.error, float(log_p_from_sigma(tail.sigma))
     if tail.is_bound or sigma > supported + _FURTHEST_EXTRAPOLATION:
         return Significance(float(log_p_from_sigma(min(supported, sigma))), is_bound=True)
     if any(density.n_components > 1 for density in densities_of(pair)):
         # The members of a mixture share a bias where few samples remain, which grows with their
         # scatter. This factor was set on the shapes with exact answers.
         error *= 1 + 1.5 * (sigma / supported) ** 4
-    return Significance(float(log_p_from_sigma(sigma)), error)
+    return Significance(log_p, error)
 
 
 def _sketch(pair: Pair, method: str) -> tuple[Mixture, Floats]:

@@ -18,8 +18,11 @@ from cosmoconcord.numerics.density import Density, log_mean_exp
 from cosmoconcord.numerics.density_fit import halves
 
 _POINTS = 30_000
-_OUTERMOST = 1.0  # the number of a's independent samples below the density that is trusted
-_UNSUPPORTED_NATS, _UNSUPPORTED_SHARE = 0.15, 0.06  # of D that may come from beyond them
+# The most of b that may lie beyond a's samples, and the relative error of what that adds to D.
+_BEYOND_ONE, _BEYOND_MANY = (0.5, 0.03), (0.1, 1.0)
+_LARGEST_DOUBT = 0.1  # of D
+_LARGEST_OUTSIDE = 0.01  # of b, beyond an edge of a
+_DEEPEST_MEMBER = 3.0  # in ln density; one this far below the average no longer affects it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,25 +114,31 @@ def _fitted(pair: Pair) -> tuple[Estimate, bool]:
     members = a.member_log_pdfs(into_period_of(pair.a, x))
     log_a = log_mean_exp(members)
     floor = _lowest_trusted(pair.a, a)
-    floored = np.maximum(log_a, floor)
-    # A stray row just over one of a's edges says nothing of how deep a's density falls.
-    is_outside = np.isinf(log_a)
-    log_a = np.where(is_outside, floored, log_a)
-    nats, bound = weights @ (log_b - log_a), weights @ (log_b - floored)
-    if weights[is_outside].sum() > 0.01 or (
-        nats - bound > max(_UNSUPPORTED_NATS, _UNSUPPORTED_SHARE * nats) and not a.is_gaussian
-    ):
-        return Estimate(max(bound, 0)), True
+    is_beyond, is_outside = log_a < floor, np.isinf(log_a)
+    log_a = np.where(is_outside, floor, log_a)  # of rows that stray over an edge
+    nats = weights @ (log_b - log_a)
+    unsupported = weights @ np.maximum(floor - log_a, 0)
+    beyond = weights[is_beyond].sum()
+
+    # One component that fits all of the samples can be trusted further than a patchwork can.
+    most_beyond, doubt = _BEYOND_ONE if a.n_components == 1 else _BEYOND_MANY
+    is_far = beyond > most_beyond or doubt * unsupported > max(_LARGEST_DOUBT * nats, 0.1)
+    if weights[is_outside].sum() > _LARGEST_OUTSIDE or (is_far and not a.is_gaussian):
+        # The rows beyond add at least this much, since a has so little mass among them.
+        least = beyond * np.log(beyond * min(pair.a.effective_size, _POINTS))
+        within = weights[~is_beyond] @ (log_b - log_a)[~is_beyond]
+        return Estimate(max(nats - unsupported, within + least, 0)), True
 
     from_b = np.linalg.norm(np.bincount(block, weights * (log_b - log_a - nats)))
-    from_a = (np.where(is_outside, floor, np.maximum(members, log_a - 3)) @ weights).std()
+    from_a = (np.maximum(members, log_a - _DEEPEST_MEMBER) @ weights).std()
     misfit = weights @ (seen - unseen) / 4
-    return Estimate(max(nats, 0), np.linalg.norm([from_b, from_a, misfit])), False
+    errors = [from_b, from_a, misfit, 0 if a.is_gaussian else doubt * unsupported]
+    return Estimate(max(nats, 0), np.linalg.norm(errors)), False
 
 
 def _lowest_trusted(marginal: Marginal, density: Density) -> float:
     """The ln density below which a posterior has hardly any samples."""
     x, weights, _ = points_of(marginal, _POINTS)
     heights: Floats = density.log_pdf(x)
-    share = _OUTERMOST / min(marginal.effective_size, len(x))
+    share = 1 / min(marginal.effective_size, len(x))
     return float(np.quantile(heights, share, weights=weights, method="inverted_cdf"))

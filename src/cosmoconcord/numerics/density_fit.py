@@ -45,7 +45,10 @@ def fit_density(
     """
     rows, share = thin(resampling.weights, _MOST_ROWS)
     x, block = x[rows], resampling.block[rows]
-    frames = candidate_frames(x, share, bounds, order, effective_size)
+    chosen = halves(block)
+    frames = candidate_frames(
+        x, share, bounds, order=order, is_fitted=chosen[0], effective_size=effective_size
+    )
     frame = next(frames)
 
     def half(frame: Frame, weights: Floats, favour: Floats) -> Half:
@@ -53,7 +56,7 @@ def fit_density(
         return Half(frame, *frame.enter(x[kept]), kept_share, block[kept], effective_size / 2)
 
     # A long chain is thinned in its bulk, since a tension is decided in the tails.
-    chosen, favour = halves(block), 1 + (frame.enter(x)[0] ** 2).mean(axis=0)
+    favour = 1 + (frame.enter(x)[0] ** 2).mean(axis=0)
     if focus is None:
         sides = [share * chosen[0], share * ~chosen[0]]
         splits = (

@@ -98,10 +98,15 @@ class Trial:
         return float(self.test.share @ self.scores)
 
     def beats(self, other: "Trial", by: float = _CLEARLY) -> bool:
-        """Whether the score is higher by this many errors, taken from the scatter of blocks."""
+        """Whether the score is higher by this many errors, taken from the scatter of blocks.
+
+        Heavy tails inflate that scatter, so a likelihood ratio that is as decisive also counts.
+        """
         gain = self.score - other.score
         sums = np.bincount(self.test.block, self.test.share * (self.scores - other.scores - gain))
-        return bool(gain > by * np.linalg.norm(sums) + 1e-5)
+        return bool(
+            gain > min(by * float(np.linalg.norm(sums)), by**2 / self.test.effective_size) + 1e-5
+        )
 
 
 @dataclass(frozen=True, eq=False)

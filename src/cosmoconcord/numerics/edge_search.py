@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.arrays import Bools, Floats
 from cosmoconcord.numerics.bends import excess_moments, whiten
 from cosmoconcord.numerics.edges import Edges, Opening
 from cosmoconcord.numerics.mixture_fit import thin
@@ -13,19 +13,27 @@ from cosmoconcord.numerics.moments import weighted_moments
 
 _NEAR, _REACHED = 0.25, 1e-3  # a bound is reached by this much weight within this many σ
 _OUTER_SAMPLES = 20
-_ABRUPT = 0.25  # the span of the outer samples over that of the next 180; 0.11 at a hard edge
+_ABRUPT = 0.25  # the span of the outer samples over that of the next nine times as many
 _DISTINCT = 0.1  # the least sine between an edge and those found before it
 _SEARCH_ROWS, _SEARCH_AXES = 5000, 3
 _NEAREST_FACE = 2.6  # σ from the mean: a face further out is no more than a thin tail
 _SOFTNESS = np.geomspace(0.15, 0.0005, 16)  # σ
 
 
-def find_edges(x: Floats, share: Floats, bounds: Floats, effective_size: float) -> Edges:
-    """The edges that rows (n, d) reach, as many as are linearly independent."""
+def find_edges(
+    x: Floats, share: Floats, bounds: Floats, *, is_fitted: Bools, effective_size: float
+) -> Edges:
+    """The edges that rows (n, d) reach, as many as are linearly independent.
+
+    `is_fitted` marks one of two independent halves of the rows.
+    """
     cov = weighted_moments(x, share)[1]
-    _, white, z = whiten(x.T, share)
+    candidates = list(zip(np.eye(len(cov)), bounds, strict=True))
+    if len(cov) > 1:
+        oblique = _oblique_edges(x, share, is_fitted, effective_size)
+        candidates += [(normal, np.array([-np.inf, np.inf])) for normal in oblique]
     found = []
-    for normal, ends in _candidates(z, white, share, bounds):
+    for normal, ends in candidates:
         values = x @ normal
         if opening := _find_opening(values, share, ends, effective_size):
             margin = _NEAR * math.sqrt(normal @ cov @ normal)
@@ -43,19 +51,26 @@ def find_edges(x: Floats, share: Floats, bounds: Floats, effective_size: float) 
     return Edges(normals, carried, tuple(openings))
 
 
-def _candidates(
-    z: Floats, white: Floats, share: Floats, bounds: Floats
-) -> Iterator[tuple[Floats, Floats]]:
-    """Each parameter with its bounds, then the faces that lie across the least Gaussian axes."""
-    yield from zip(np.eye(len(z)), bounds, strict=True)
-    if len(z) == 1:
-        return
+def _oblique_edges(x: Floats, share: Floats, is_fitted: Bools, size: float) -> Iterator[Floats]:
+    """The normals of edges that lie across the least Gaussian axes.
+
+    Any search crowds rows on to the face that it finds, so each is judged on rows left out of it.
+    """
+    _, white, z = whiten(x.T, share)
     rows, weights = thin(share, _SEARCH_ROWS)
     excess = excess_moments(z[:, rows], weights)
     axes = np.linalg.eigh(excess @ excess.T)[1].T[::-1][:_SEARCH_AXES]
+    fitted, held_out, held_share = z[:, is_fitted], z[:, ~is_fitted], share[~is_fitted]
     for axis in [*axes, *-axes]:
-        if (normal := _face(z, axis)) is not None:
-            yield normal @ white, np.array([-np.inf, np.inf])
+        if (trial := _face(fitted, axis)) is None:
+            continue
+        depths = -trial @ held_out
+        order = np.argsort(depths)
+        # The face is fitted only to within the depth of about d rows.
+        inner, count = order[2 * len(z) :], max(_OUTER_SAMPLES, 6 * len(z))
+        span = _abrupt_span(depths[inner], held_share[inner] / held_share.sum(), size / 2, count)
+        if span is not None and (normal := _face(z, axis)) is not None:
+            yield normal @ white
 
 
 def _face(z: Floats, axis: Floats) -> Floats | None:
@@ -90,14 +105,20 @@ def _find_opening(x: Floats, share: Floats, bounds: Floats, size: float) -> Open
     return Opening.fitted(low, high, mean, std)
 
 
-def _lower_edge(x: Floats, share: Floats, bound: float, std: float, effective_size: float) -> float:
+def _lower_edge(x: Floats, share: Floats, bound: float, std: float, size: float) -> float:
     """The edge below rising values, or −∞. Undeclared, it is where they end abruptly."""
-    cumulative = np.cumsum(share)
-    outer = max(_OUTER_SAMPLES / effective_size, cumulative[min(_OUTER_SAMPLES, len(x) - 1)])
-    first, second = np.interp([outer, 10 * outer], cumulative, x)
-    is_abrupt = 10 * outer < 0.5 and first - x[0] < _ABRUPT * (second - first)
-    seen = float(x[0] - (first - x[0]) / _OUTER_SAMPLES)
-    if is_abrupt and x[0] - bound > first - x[0]:
-        return seen
-    is_reached = is_abrupt or share[x < bound + _NEAR * std].sum() > _REACHED
+    span = _abrupt_span(x, share, size, _OUTER_SAMPLES)
+    if span is not None and x[0] - bound > span:
+        return float(x[0] - span / _OUTER_SAMPLES)
+    is_reached = span is not None or share[x < bound + _NEAR * std].sum() > _REACHED
     return float(min(bound, x[0])) if is_reached else -math.inf
+
+
+def _abrupt_span(x: Floats, share: Floats, size: float, count: int) -> float | None:
+    """The span of the lowest `count` of rising values, if they are as dense as those further in."""
+    if min(size, len(x)) < 20 * count:
+        return None
+    cumulative = np.cumsum(share)
+    outer = max(count / size, cumulative[count])
+    first, second = np.interp([outer, 10 * outer], cumulative, x)
+    return float(first - x[0]) if first - x[0] < _ABRUPT * (second - first) else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cosmoconcord.numerics.arrays import Floats, Ints
+from cosmoconcord.numerics.arrays import Bools, Floats, Ints
 from cosmoconcord.numerics.edge_search import find_edges
 from cosmoconcord.numerics.edges import Edges
 from cosmoconcord.numerics.linalg import whitener
@@ -68,7 +68,13 @@ def whitener_in_order(cov: Floats, order: Ints) -> Floats:
 
 
 def candidate_frames(
-    x: Floats, share: Floats, bounds: Floats, order: Ints, effective_size: float
+    x: Floats,
+    share: Floats,
+    bounds: Floats,
+    *,
+    order: Ints,
+    is_fitted: Bools,
+    effective_size: float,
 ) -> Iterator[Frame]:
     """A frame with the edges opened, and perhaps one with logarithms too.
 
@@ -77,7 +83,9 @@ def candidate_frames(
     """
 
     def frame(maps: tuple[Logarithms | Edges, ...], mapped: Floats, ends: Floats) -> Frame:
-        edges = find_edges(mapped.T, share, ends, effective_size)
+        edges = find_edges(
+            mapped.T, share, ends, is_fitted=is_fitted, effective_size=effective_size
+        )
         if edges.openings:
             maps, mapped = (*maps, edges), edges.forward(mapped)[0]
         centre, spread = weighted_moments(mapped.T, share)
