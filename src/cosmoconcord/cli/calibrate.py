@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from cosmoconcord.cli.options import Json, Plots, Report, Seed, Tables, words
-from cosmoconcord.cli.output import deliver, progress_bar
+from cosmoconcord.cli.output import check_outputs, deliver, progress_bar
 from cosmoconcord.core.errors import InputError, NotApplicable
 
 _RUNNING = "Running"
@@ -78,6 +78,7 @@ def calibrate(
     from cosmoconcord.simulation.limits import checked_mocks
 
     checked_mocks(mocks)
+    check_outputs(report, plots, tables, inputs=[model])
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts local processes. Give it or --scheduler, not both.")
     folder = checkpoint or Path(f"{model.stem}.checkpoint")

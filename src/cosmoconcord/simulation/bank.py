@@ -15,7 +15,7 @@ from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.proposal import Proposal
 from cosmoconcord.simulation.sampler import N_REPLICATES, Sample, weighted_draws
 from cosmoconcord.simulation.summaries import Summaries, Wanted
-from cosmoconcord.simulation.term import EVERY_POINT, Table
+from cosmoconcord.simulation.term import Table
 from cosmoconcord.simulation.weights import normalized, tempering
 
 _PAIRS_A_PASS = 1 << 16  # of mock and point; keeps the temporaries in the processor's cache
@@ -57,10 +57,10 @@ class Bank:
             log_z=float(normalized(base.log_weights)[1]) if base.problem.terms else None,
         )
 
-    def replicate(self, index: int) -> slice:
-        """The points of one of the independent draws."""
-        start, stop = np.searchsorted(self.base.replicate, np.arange(2) + index % N_REPLICATES)
-        return slice(start, stop)
+    def replicate(self, index: int, count: int = 1) -> slice:
+        """The points of `count` of the independent draws: the run that holds this one."""
+        first = index % N_REPLICATES // count * count
+        return slice(*np.searchsorted(self.base.replicate, [first, first + count]))
 
     def truths(self, replicate: int, n: int, rng: np.random.Generator) -> Ints:
         """n random points of the base posterior."""
@@ -69,7 +69,7 @@ class Bank:
         return np.asarray(points.start + rng.choice(len(weights), n, p=weights))
 
     def reweight(self, data: Floats, points: slice, rng: np.random.Generator) -> Summaries:
-        """The posteriors for rows of the last data set, from one replicate or from all points."""
+        """The posteriors for rows of the last data set, from some replicates."""
         x, m = self.base.x[points], len(data)
         columns = np.hstack([self.features[points], self.extras[points]])
         sums, peaks = np.empty((m, columns.shape[1])), np.empty(m)
@@ -107,7 +107,7 @@ class Bank:
         """Normalizing on the same points cancels their noise, which a weak update depends on."""
         if self.log_z is not None:
             return self.log_z - float(normalized(self.base.log_weights[points])[1])
-        return 0.0 if points == EVERY_POINT else math.log(N_REPLICATES)
+        return math.log(N_REPLICATES / (np.ptp(self.base.replicate[points]) + 1))
 
 
 def covering(

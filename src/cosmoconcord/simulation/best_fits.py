@@ -26,7 +26,7 @@ _FREE_VARIANCE = 2.0
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ParameterDifference:
-    """One parameter's best fits. The significance is two-sided, and ignores the other parameters."""
+    """One parameter's best fits. The significance is two-sided, for this parameter alone."""
 
     first: float
     second: float

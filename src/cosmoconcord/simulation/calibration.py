@@ -53,7 +53,7 @@ class Calibration(Result):
 
 
 def load_model_file(path: Path) -> dict[str, Any]:
-    """Run the user's Python file, with its folder on the path as for a script, and get its names."""
+    """Run the user's Python file, with its folder on the path, and get its names."""
     if not path.is_file():
         raise InputError(f"{path}: no such file. Name a Python file. {_USAGE}")
     sys.path.insert(0, str(path.resolve().parent))

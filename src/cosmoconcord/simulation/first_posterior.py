@@ -90,6 +90,7 @@ def _density(
         marginal.resampling,
         effective_size=marginal.effective_size,
         bounds=np.column_stack([np.maximum(low, lower), np.minimum(high, upper)]),
+        order=np.argsort(marginal.names),
         rng=marginal.rng("density"),
     )
 

@@ -17,9 +17,9 @@ from cosmoconcord.core.result import Tension
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.sigma import chi2_log_sf
 from cosmoconcord.simulation.blocks import Blocks, Progress, seeded
-from cosmoconcord.simulation.linearize import linearized
 from cosmoconcord.simulation.dataset import Constraint, Dataset, Priors
 from cosmoconcord.simulation.limits import checked_mocks
+from cosmoconcord.simulation.linearize import linearized
 from cosmoconcord.simulation.null import NullDistribution, mock_mean, upper_tail
 from cosmoconcord.simulation.problem import Problem, named
 from cosmoconcord.simulation.refit import Refitter

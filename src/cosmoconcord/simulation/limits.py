@@ -18,5 +18,9 @@ def checked_count(value: object, name: str, low: int, high: int) -> int:
     return int(float(value))
 
 
+def checked_points(n_points: object, name: str) -> int:
+    return checked_count(n_points, name, FEWEST_POINTS, MOST_POINTS)
+
+
 def checked_mocks(n_mocks: object) -> int:
     return checked_count(n_mocks, "n_mocks", FEWEST_MOCKS, MOST_MOCKS)

@@ -9,6 +9,7 @@ from cosmoconcord.numerics.arrays import Bools, Floats
 from cosmoconcord.numerics.linalg import standard_deviations
 from cosmoconcord.simulation.modes import Modes
 from cosmoconcord.simulation.problem import Problem
+from cosmoconcord.simulation.space import Space
 from cosmoconcord.simulation.weights import normalized
 
 _SCALE = 0.6  # of the logistic law that is closest to a unit normal
@@ -25,6 +26,13 @@ class Draws:
     log_z: Floats  # (m,)
     log_l: Floats  # (terms, m, p)
 
+    @classmethod
+    def weighted(cls, problem: Problem, data: Floats, x: Floats, log_q: Floats) -> "Draws":
+        """From points that were drawn with density q."""
+        log_prior, log_l = problem.evaluate(x, data)
+        weights, log_sum = normalized(log_prior + log_l.sum(axis=0) - log_q)
+        return cls(x, weights, log_sum - np.log(x.shape[1]), log_l)
+
     def of_mocks(self, keep: Bools) -> "Draws":
         return Draws(self.x[keep], self.weights[keep], self.log_z[keep], self.log_l[:, keep])
 
@@ -39,31 +47,32 @@ def laplace(modes: Modes) -> tuple[Floats, Floats]:
     return centre, cov
 
 
-def draw_around(problem: Problem, data: Floats, centre: Floats, cov: Floats, unit: Floats) -> Draws:
-    """Importance-sample the last f parameters, with `cov` (m, f, f) and `unit` points (m, p, f).
+def points_around(
+    centre: Floats, cov: Floats, unit: Floats, within: Space | None
+) -> tuple[Floats, Floats]:
+    """Points (m, p, d) and their ln density, varied in the last f parameters by `unit` (m, p, f).
 
     Each is drawn in turn from a logistic law given the earlier ones, cut at its edges. Its tails
     are heavier than a Gaussian's, and its cut form is as cheap as the whole.
     """
-    (m, p, f), space = unit.shape, problem.space
+    (m, p, f), d = unit.shape, centre.shape[1]
     root, reach = _SCALE * np.linalg.cholesky(cov), _FAR * standard_deviations(cov)
-    x, z = np.empty((space.size, m, p)), np.empty((m, f, p))
+    lower, upper = (
+        np.tile([[-np.inf], [np.inf]], d) if within is None else (within.lower, within.upper)
+    )
+    is_near = (np.minimum(centre - lower, upper - centre)[:, -f:] < reach).any(axis=0)
+    x, z, density = np.empty((d, m, p)), np.empty((m, f, p)), np.ones((m, p))
     x[:] = centre.T[:, :, None]
-    density = np.ones((m, p))
-    for i, axis in enumerate(range(space.size - f, space.size)):
+    for i, axis in enumerate(range(d - f, d)):
         x[axis] += (root[:, i : i + 1, :i] @ z[:, :i])[:, 0]
         level, width = unit[..., i], root[:, i, i, None]
-        lower, upper = space.lower[axis], space.upper[axis]
-        if (np.minimum(centre[:, axis] - lower, upper - centre[:, axis]) < reach[:, i]).any():
-            low = special.expit(np.clip((lower - x[axis]) / width, -30, 12))
-            mass = special.expit(np.clip((upper - x[axis]) / width, -12, 30)) - low
+        if is_near[i]:
+            low = special.expit(np.clip((lower[axis] - x[axis]) / width, -30, 12))
+            mass = special.expit(np.clip((upper[axis] - x[axis]) / width, -12, 30)) - low
             level = np.clip(low + level * mass, 1e-15, 1 - 1e-15)
             density /= mass
         z[:, i] = np.log(level / (1 - level))
         x[axis] += width * z[:, i]
         density *= level * (1 - level)
-    log_q = np.log(density) - np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)[:, None]
-    points = np.ascontiguousarray(x.transpose(1, 2, 0))
-    log_prior, log_l = problem.evaluate(points, data)
-    weights, log_sum = normalized(log_prior + log_l.sum(axis=0) - log_q)
-    return Draws(points, weights, log_sum - np.log(p), log_l)
+    log_widths = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+    return np.ascontiguousarray(x.transpose(1, 2, 0)), np.log(density) - log_widths[:, None]

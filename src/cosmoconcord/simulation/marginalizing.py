@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmoconcord.numerics.arrays import Floats
-from cosmoconcord.simulation.local import draw_around, laplace
+from cosmoconcord.simulation.local import Draws, laplace, points_around
 from cosmoconcord.simulation.modes import find_modes
 from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.quasi_random import unit_points
@@ -44,7 +44,9 @@ def marginalize(
         rows = np.arange(start, min(start + _POINTS_A_PASS // n, m * p))
         own = data[rows // p % len(data)]
         centre, cov = laplace(find_modes(problem, points[rows], own, n_free=f))
-        draws = draw_around(problem, own, centre, cov, unit[rows // p])
+        draws = Draws.weighted(
+            problem, own, *points_around(centre, cov, unit[rows // p], problem.space)
+        )
         last = np.einsum("mp,mp->m", draws.log_l[-1], draws.weights)
         log_l = draws.log_z - problem.space.log_prior(points[rows, : problem.n_shared])
         values[:, rows] = log_l, last, effective_size(draws.weights) / n

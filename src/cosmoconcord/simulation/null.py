@@ -9,6 +9,7 @@ import numpy as np
 from cosmoconcord.core.estimate import Estimate, Significance
 from cosmoconcord.core.result import Result
 from cosmoconcord.numerics.arrays import Floats, Ints, frozen
+from cosmoconcord.numerics.sigma import sigma_from_log_p
 
 MOST_SAVED_VALUES = 2_000
 _FEWEST_GROUPS = 4
@@ -60,9 +61,8 @@ def upper_tail(values: Floats, observed: Estimate, groups: Ints | None = None) -
         return Significance.from_counts(int((values >= threshold).sum()), len(values))
 
     result, error = beyond(observed.value), observed.error or 0.0
-    low, high = (beyond(observed.value + shift).sigma for shift in (-error, error))
-    assert low is not None and high is not None and result.sigma_error is not None
+    low, high = sigma_from_log_p([beyond(observed.value + s).log_p or 0 for s in (-error, error)])
     exceeds = (values >= observed.value).astype(float)
     plain, grouped = (mock_mean(exceeds, g).error for g in (None, groups))
-    counted = result.sigma_error * (grouped / plain if plain and grouped else 1)
-    return replace(result, sigma_error=math.hypot(counted, (high.value - low.value) / 2))
+    counted = (result.sigma_error or 0) * (grouped / plain if plain and grouped else 1)
+    return replace(result, sigma_error=math.hypot(counted, (high - low) / 2))

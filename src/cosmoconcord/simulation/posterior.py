@@ -14,7 +14,7 @@ from cosmoconcord.core.prior import ParameterPrior, Prior
 from cosmoconcord.core.run import Run
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 from cosmoconcord.simulation.dataset import UNNAMED, Constraint, Dataset, Priors
-from cosmoconcord.simulation.limits import FEWEST_POINTS, MOST_POINTS, checked_count
+from cosmoconcord.simulation.limits import checked_points
 from cosmoconcord.simulation.problem import Problem, named
 from cosmoconcord.simulation.sampler import Sample, jackknife_error, sample
 
@@ -35,7 +35,7 @@ def sample_posterior(
     The chain holds ln L with its normalization, the normalized ln prior and the evidence.
     `chain.chi2` is each data set's plain χ² (−2 ln L where the user gives the likelihood).
     """
-    n_samples = checked_count(n_samples, "n_samples", FEWEST_POINTS, MOST_POINTS)
+    n_samples = checked_points(n_samples, "n_samples")
     generator = np.random.default_rng(rng)
     with threadpool_limits(1, "blas"):
         problem = Problem.of(named(datasets), prior, constraint, cross_cov)

@@ -60,7 +60,8 @@ class EvidenceDistribution(Result):
         each = [
             (
                 name,
-                f"ln Z = {m.log_evidence}; density {m.density_at_observed:.3g} at the observed value, {m.share_above:.1%} of mocks above",
+                f"ln Z = {m.log_evidence}; density {m.density_at_observed:.3g} at the observed "
+                f"value, {m.share_above:.1%} of mocks above",
             )
             for name, m in self.models.items()
         ]

@@ -13,6 +13,7 @@ import numpy as np
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.simulation.modes import Modes, find_modes
+from cosmoconcord.simulation.own_proposals import own_draws
 from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.proposal import Proposal
 from cosmoconcord.simulation.weights import effective_size, normalized, tempering
@@ -107,7 +108,11 @@ def _adapt(problem: Problem, n_a_round: int, rng: np.random.Generator) -> tuple[
     """The best proposal found, and the share of its draws that count."""
     space, d = problem.space, problem.space.size
     n = n_a_round * max(d // 3, 1)
-    seeds = _around_modes(problem, search(problem, min(n_a_round // 16, 32 + 8 * d), rng, 0.05))
+    modes = search(problem, min(n_a_round // 16, 32 + 8 * d), rng, 0.05)
+    seeds = _around_modes(problem, modes)
+    # One mode's own proposal can follow a ridge too thin for the first rounds to land on.
+    start = modes.x[None, modes.cost.argmin()]
+    own = [draws for _, draws in own_draws(problem, problem.observed, start, n // 2, rng)]
     proposals, x, log_target = [seeds], np.empty((0, d)), np.empty(0)
     log_q: list[Floats] = []  # each proposal's density at every point drawn so far
     for index, n_components in enumerate(_COMPONENTS):
@@ -126,7 +131,10 @@ def _adapt(problem: Problem, n_a_round: int, rng: np.random.Generator) -> tuple[
         if index and is_settled and efficiencies[1:].max() > _GOOD_EFFICIENCY * 0.88**index:
             break
         power = tempering(log_weights[None], min(30 * d + 20 * n_components, len(x) / 4))
-        fitted = Proposal.fitted(space, x, normalized(power * log_weights)[0], n_components, rng)
+        cloud = x, normalized(power * log_weights)[0]
+        if own and not index:
+            cloud = own[0].x[0], own[0].weights[0]
+        fitted = Proposal.fitted(space, *cloud, n_components, rng)
         proposals.append(fitted.mixed_with(seeds, _SEED_SHARE))
     best = 1 + int(efficiencies[1:].argmax())
     best = 0 if efficiencies[0] > 2 * efficiencies[best] else best

@@ -33,6 +33,15 @@ class Statistics:
     def is_update(self) -> bool:
         return self.relation == "update"
 
+    @property
+    def compared(self) -> Problem:
+        return self.joint if self.is_update else self.second
+
+    @property
+    def other(self) -> Problem:
+        """The problem that only R, T and the suspiciousness need."""
+        return self.second if self.is_update else self.joint
+
     @cached_property
     def needs_marginalizing(self) -> bool:
         """In a plain update, the first set's private parameters drop out of D by themselves."""
@@ -43,7 +52,7 @@ class Statistics:
     def wanted(self, problem: Problem) -> Wanted:
         """What must be averaged over the posterior of `joint` or of `second`."""
         frame = self.reference.mean[0], whitener(self.reference.cov[0])
-        if problem is not (self.joint if self.is_update else self.second):
+        if problem is not self.compared:
             return Wanted(*frame)
         if self.needs_marginalizing:
             return Wanted(*frame, n_picks=_PICKS)
@@ -57,18 +66,22 @@ class Statistics:
         D = ⟨ln L̄ − ln L̄₁⟩ − ln Z + ln Z₁, where a bar integrates out private parameters. Only the
         small part that needs the bars is averaged over a few points, and the rest over all.
         """
-        whole = compared.log_l[:, -1] - compared.log_z + self.reference.log_z
+        whole = self.in_all_parameters(compared)
         if not self.needs_marginalizing:
-            return whole - compared.tracked, np.ones(len(whole))
+            return whole, np.ones(len(whole))
         log_ratio, last, efficiency = self.log_ratio(compared.picks, data, rng)
         strong = whole - (last - log_ratio).mean(axis=1)
         return weak_or(strong, log_ratio, np.ones_like(log_ratio)), efficiency.mean(axis=1)
+
+    def in_all_parameters(self, compared: Summaries) -> Floats:
+        """D, but for the part that needs private parameters to be integrated out."""
+        return compared.log_l[:, -1] - compared.tracked - compared.log_z + self.reference.log_z
 
     def log_ratio(
         self, x: Floats, data: Floats, rng: np.random.Generator
     ) -> tuple[Floats, Floats, Floats]:
         """ln L̄ − ln L̄₁ at points (m, p, d), the new data's mean ln L there, and the efficiency."""
-        compared = marginalize(self.joint if self.is_update else self.second, x, data, rng)
+        compared = marginalize(self.compared, x, data, rng)
         n_known = self.first.space.size if self.is_update else self.first.n_shared
         starts = np.tile(self.reference_point, (*x.shape[:2], 1))
         starts[..., :n_known] = x[..., :n_known]
@@ -76,9 +89,10 @@ class Statistics:
         efficiency = np.minimum(first.efficiency, compared.efficiency)
         return compared.log_l - _floored(first.log_l), compared.last, efficiency
 
-    def others(self, joint: Summaries, second: Summaries) -> Floats:
+    def others(self, compared: Summaries, other: Summaries) -> Floats:
         """ln R, ln S of the suspiciousness, and ln T from means and covariances: (m, 3)."""
         first = self.reference
+        joint, second = (compared, other) if self.is_update else (other, compared)
         log_r = joint.log_z - first.log_z - second.log_z
         log_s = joint.log_l.sum(axis=1) - first.log_l[:, 0] - second.log_l[:, 0]
         log_t = mahalanobis_squared(second.mean - first.mean, first.cov + second.cov) / 2

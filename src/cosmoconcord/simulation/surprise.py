@@ -11,21 +11,19 @@ from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import BITS_A_NAT, Estimate, Significance
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Ints, Seed
-from cosmoconcord.simulation import limits
 from cosmoconcord.simulation.blocks import Blocks, Progress, seeded
 from cosmoconcord.simulation.dataset import Constraint, Dataset, Priors
-from cosmoconcord.simulation.first_posterior import StandIn, stand_in
+from cosmoconcord.simulation.first_posterior import stand_in
+from cosmoconcord.simulation.limits import checked_mocks, checked_points
 from cosmoconcord.simulation.mock_posteriors import ROUTES
 from cosmoconcord.simulation.null import NullDistribution, mock_mean, upper_tail
 from cosmoconcord.simulation.posterior import shortfalls
 from cosmoconcord.simulation.problem import Problem, check_prior, named
-from cosmoconcord.simulation.sampler import N_REPLICATES, Sample, sample
-from cosmoconcord.simulation.statistics import Relation, Statistics
-from cosmoconcord.simulation.summaries import Wanted
-from cosmoconcord.simulation.surprise_mocks import COLUMNS, SurpriseMocks
-from cosmoconcord.simulation.surprise_observed import observed_entropy, observed_others, summarized
+from cosmoconcord.simulation.sampler import N_REPLICATES
+from cosmoconcord.simulation.statistics import Relation
+from cosmoconcord.simulation.surprise_mocks import Columns, SurpriseMocks
+from cosmoconcord.simulation.surprise_observed import Observed
 from cosmoconcord.simulation.surprise_result import CalibratedMeasure, SimulatedSurprise
-from cosmoconcord.simulation.weights import normalized
 from cosmoconcord.simulation.workers import Engine, working
 
 _OTHERS = (  # kind, label, and the sign that makes tension positive
@@ -34,6 +32,7 @@ _OTHERS = (  # kind, label, and the sign that makes tension positive
     ("verde_t", "ln T", 1),
 )
 _LEAST_EFFICIENCY = 0.4
+_MOST_NOISE = 0.6
 _NO_INFORMATION = 1e-5  # nats
 _BANK_VALUES = 1 << 23  # bounds the memory of a long data vector's predictions
 
@@ -73,136 +72,116 @@ def simulate_surprise(
     """
     if relation not in ("update", "independent"):
         raise InputError(f"relation is {relation!r}. Give 'update' or 'independent'.")
-    n_mocks = limits.checked_mocks(n_mocks)
-    bank_size = limits.checked_count(
-        bank_size, "bank_size", limits.FEWEST_POINTS, limits.MOST_POINTS
-    )
+    n_mocks, bank_size = checked_mocks(n_mocks), checked_points(bank_size, "bank_size")
     check_prior(prior)
     seed, generator = seeded(rng)
-    streams = generator.spawn(5)
-
+    for_observed, for_mocks = generator.spawn(2)
     with working(executor) as (workers, tally):
         chain = stand_in(first, prior, seed) if isinstance(first, Posterior) else None
-        datasets = named([first if chain is None else chain.dataset, second])
-        joint = Problem.of(datasets, prior, constraint, cross_cov)
-        alone = [Problem.of([dataset], prior, constraint) for dataset in datasets]
-        bank_size = min(bank_size, max(_BANK_VALUES // len(second.data), 4096))
-
-        base = sample(joint.without_last(), bank_size, streams[0])
-        shared = joint.n_shared
-        jackknifed = summarized(base, Wanted(np.zeros(shared), np.eye(shared)), streams[0])
-        point = (base.weights @ base.x)[: alone[0].space.size]
-        statistics = Statistics(alone[0], alone[1], joint, relation, jackknifed.head(), point)
-        samples = {
-            name: sample(problem, bank_size // 2, stream)
-            for name, problem, stream in [
-                ("update", joint, streams[1]),
-                ("independent", alone[1], streams[2]),
-            ]
-            if others or name == relation
-        }
-        entropy = observed_entropy(statistics, jackknifed, samples[relation], streams[3])
-        if chain is not None:
-            entropy = _with_chain_error(entropy, chain, statistics, base, samples[relation])
-        observed = (
-            observed_others(statistics, jackknifed, *samples.values(), streams[3]) if others else []
+        one, two = named([first if chain is None else chain.dataset, second])
+        joint = Problem.of([one, two], prior, constraint, cross_cov)
+        problems = Problem.of([one], prior, constraint), Problem.of([two], prior, constraint), joint
+        bank_size = min(bank_size, max(_BANK_VALUES // len(two.data), 4096))
+        observed = Observed.of(
+            problems, relation, with_others=others, n_points=bank_size, rng=for_observed
         )
-
+        observed = observed if chain is None else observed.with_error_of(chain)
         job = SurpriseMocks.of(
-            statistics, base, with_others=others, bank_size=bank_size, rng=streams[4]
+            observed.statistics,
+            observed.first,
+            with_others=others,
+            bank_size=bank_size,
+            rng=for_mocks,
         )
-        block = joint.block_size
-        rows, calls = Blocks(job, n_mocks, block, seed).run(
-            workers,
-            progress=progress,
-            checkpoint=checkpoint,
-            inputs=[joint.observed, entropy.value],
+        inputs = [joint.observed, observed.relative_entropy.value]
+        rows, calls = Blocks(job, n_mocks, joint.block_size, seed).run(
+            workers, progress=progress, checkpoint=checkpoint, inputs=inputs
         )
+        notes = () if chain is None else chain.cautions
+        return _result(observed, job, job.columns(rows), tally.calls + calls, notes)
 
-    mocks = dict(zip(COLUMNS, rows.T, strict=False))
-    groups = np.arange(n_mocks) // block % N_REPLICATES
-    ties = mocks["is_observed"] > 0  # discrete data can repeat the real ones
-    null = np.where(ties, entropy.value, mocks["relative_entropy"])
-    n_axes = job.controls.axes.shape[1]
-    expected = job.controls.mean(null, rows[:, rows.shape[1] - n_axes :], groups)
-    fault = _fault(null, mocks["efficiency"], base, samples[relation])
-    fault_of_others = _fault(null, np.ones(1), base, *samples.values())
-    calibrated = {
-        kind: _calibrated(
-            label, sign, value, np.where(ties, value.value, values), groups, fault_of_others
-        )
-        for (kind, label, sign), value, values in zip(
-            _OTHERS, observed, rows.T[len(COLUMNS) :], strict=False
-        )
-    }
-    surprise = Estimate(
-        entropy.value - expected.value, math.hypot(entropy.error or 0, expected.error or 0)
-    )
-    counts = np.bincount(mocks["route"].astype(int), minlength=len(ROUTES))
-    nested = mock_mean(mocks["nested"], groups).scaled(BITS_A_NAT)
+
+def _result(
+    observed: Observed, job: SurpriseMocks, mocks: Columns, calls: int, notes: tuple[str, ...]
+) -> SimulatedSurprise:
+    statistics, entropy = observed.statistics, observed.relative_entropy
+    first, second = (term.dataset.name for term in statistics.joint.terms)
+    null = np.where(mocks.is_observed, entropy.value, mocks.relative_entropy)
+    groups = np.arange(len(null)) // statistics.joint.block_size % N_REPLICATES
+    expected = job.controls.mean(null, mocks.controls, groups)
+    expected = _widened(expected, job.shared_error)
+    surprise = _widened(replace(entropy, value=entropy.value - expected.value), expected.error)
+    surprise, threshold = surprise.scaled(BITS_A_NAT), _widened(entropy, job.shared_error)
+    nested = mock_mean(mocks.nested, groups).scaled(BITS_A_NAT)
+    fault = _fault(observed, mocks, job.noise)
+    counts = np.bincount(mocks.route.astype(int), minlength=len(ROUTES))
     return SimulatedSurprise(
-        significance=fault or upper_tail(null, entropy, groups),
-        notes=() if chain is None else chain.cautions,
-        labels=(datasets[0].name, datasets[1].name),
-        relation=relation,
-        parameters=tuple(prior),
+        significance=fault or _with_noise(upper_tail(null, threshold, groups), job.noise),
+        notes=notes,
+        labels=(first, second),
+        relation=statistics.relation,
+        parameters=statistics.joint.space.names[: statistics.joint.n_shared],
         relative_entropy_bits=entropy.scaled(BITS_A_NAT),
         expected_bits=expected.scaled(BITS_A_NAT),
-        surprise_bits=surprise.scaled(BITS_A_NAT),
+        surprise_bits=surprise,
         nested_expected_bits=nested if statistics.is_update else None,
         scatter_bits=float(null.std()) * BITS_A_NAT,
         lower_tail_p=None if fault else upper_tail(-null, entropy.scaled(-1)).p_value,
-        null=NullDistribution.of(
-            "S [bits]", surprise.value * BITS_A_NAT, (null - expected.value) * BITS_A_NAT
-        ),
-        calibrated=calibrated,
-        n_mocks=n_mocks,
-        model_calls=tally.calls + calls,
+        null=NullDistribution.of("S [bits]", surprise.value, (null - expected.value) * BITS_A_NAT),
+        calibrated=_calibrated(observed, mocks, groups),
+        n_mocks=len(null),
+        model_calls=calls,
         routes=dict(zip(ROUTES, counts.tolist(), strict=True)),
     )
 
 
-def _calibrated(
-    label: str, sign: int, value: Estimate, null: Floats, groups: Ints, fault: Significance | None
-) -> CalibratedMeasure:
-    return CalibratedMeasure(
-        significance=fault or upper_tail(sign * null, value.scaled(sign), groups),
-        value=value,
-        expected=mock_mean(null, groups),
-        null=NullDistribution.of(label, value.value, null),
-    )
+def _calibrated(observed: Observed, mocks: Columns, groups: Ints) -> dict[str, CalibratedMeasure]:
+    if observed.other is None:
+        return {}
+    short = shortfalls(observed.first, observed.compared, observed.other)
+    measures = {}
+    for (kind, label, sign), value, column in zip(
+        _OTHERS, observed.others, mocks.others.T, strict=True
+    ):
+        null: Floats = np.where(mocks.is_observed, value.value, column)
+        significance = upper_tail(sign * null, value.scaled(sign), groups)
+        measures[kind] = CalibratedMeasure(
+            significance=Significance.declined(short[0]) if short else significance,
+            value=value,
+            expected=mock_mean(null, groups),
+            null=NullDistribution.of(label, value.value, null),
+        )
+    return measures
 
 
-def _fault(null: Floats, efficiency: Floats, *samples: Sample) -> Significance | None:
+def _fault(observed: Observed, mocks: Columns, noise: float) -> Significance | None:
     """Why the mocks can give no σ."""
-    if short := shortfalls(*samples):
-        return Significance.declined(short[0])
-    if np.abs(null).max() < _NO_INFORMATION:
-        return Significance.declined(
+    reasons = list(shortfalls(observed.first, observed.compared))
+    if np.abs(mocks.relative_entropy).max() < _NO_INFORMATION:
+        reasons.append(
             "The second data set adds no information on these parameters. Check its model."
         )
-    if efficiency.mean() < _LEAST_EFFICIENCY:
-        return Significance.declined(
+    if mocks.efficiency.mean() < _LEAST_EFFICIENCY:
+        reasons.append(
             "The nuisance parameters are too far from Gaussian to be integrated out. Move them "
             "into the prior, so that they are compared too."
         )
-    return None
+    if noise > _MOST_NOISE:
+        reasons.append(
+            "D varies less between mocks than it can be computed. Raise bank_size, or use "
+            "relation='update'."
+        )
+    return Significance.declined(reasons[0]) if reasons else None
 
 
-def _with_chain_error(
-    entropy: Estimate, chain: StandIn, statistics: Statistics, first: Sample, compared: Sample
-) -> Estimate:
-    """Add the scatter of D over the fits of the chain's density."""
-    if chain.member_log_ratios is None:
-        return entropy
-    columns = statistics.first.terms[0].columns
-    shift, base_shift = (
-        chain.member_log_ratios(drawn.problem.space.theta(drawn.x)[:, columns])
-        for drawn in (compared, first)
+def _widened(estimate: Estimate, error: float | None) -> Estimate:
+    return Estimate(estimate.value, math.hypot(estimate.error or 0, error or 0))
+
+
+def _with_noise(significance: Significance, noise: float) -> Significance:
+    """Numerical noise widens the null distribution, and lowers σ by up to this much."""
+    sigma = significance.sigma
+    assert sigma is not None
+    return replace(
+        significance, sigma_error=math.hypot(sigma.error or 0, sigma.value * noise**2 / 2)
     )
-    changes = -shift @ compared.weights
-    if statistics.is_update:
-        weights, log_z = normalized(np.log(compared.weights + 1e-300) + shift)
-        base_log_z = normalized(np.log(first.weights + 1e-300) + base_shift)[1]
-        changes = weights @ compared.log_l[-1] - log_z + base_log_z
-    return replace(entropy, error=math.hypot(entropy.error or 0, changes.std()))

@@ -28,6 +28,7 @@ _TASK_SECONDS = 1.0
 _FEWEST_TASKS = 8
 _MOST_PENDING = 256
 _MOST_RESTARTS = 3
+_IDLE_SECONDS = 20  # after which a process exits, even if its parent was killed
 _ROWS_AN_ITEM = 4
 
 
@@ -51,11 +52,9 @@ class Workers:
         self, function: Callable[[Item], Value], items: Sequence[Item]
     ) -> Iterator[tuple[int, Value]]:
         """(index, value) for each item, in any order. The first is timed here, to size tasks."""
-        job, done = _Portable(function), 0
-        started = time.perf_counter()
-        for item in items:
-            yield done, function(item)
-            done += 1
+        job, started = _Portable(function), time.perf_counter()
+        for done, item in enumerate(items, 1):
+            yield done - 1, function(item)
             each = (time.perf_counter() - started) / done
             self._seconds_alone += each
             if done < len(items) and self._should_share(job, each * (len(items) - done)):
@@ -116,7 +115,9 @@ class Workers:
 
         threads = str(max(loky.cpu_count() // self._n_processes, 1))
         environment = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", threads)}
-        self._own = self._own or loky.ProcessPoolExecutor(self._n_processes, env=environment)
+        self._own = self._own or loky.ProcessPoolExecutor(
+            self._n_processes, timeout=_IDLE_SECONDS, env=environment
+        )
         executor: Executor = self._own
         return executor
 
