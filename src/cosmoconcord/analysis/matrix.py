@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from cosmoconcord.analysis.compare import compare_pair
-from cosmoconcord.analysis.comparison import Comparison
 from cosmoconcord.analysis.matrix_result import Cell, TensionMatrix
 from cosmoconcord.analysis.verdict import grade
 from cosmoconcord.core.diagnostics import Diagnostics, diagnose
@@ -20,12 +19,15 @@ from cosmoconcord.core.result import Tension
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.pair import RELATIONS, prepare_pair
-from cosmoconcord.measures.selection import with_common_names
+from cosmoconcord.measures.selection import model_differences, with_common_names
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 from cosmoconcord.numerics.sigma import sigma_from_log_p
 
 MOST_RUNS = 100
+_DIFFERENT_MODELS = (
+    "One run fixes a parameter that the other varies, so they are compared in the rest."
+)
 
 
 def matrix(
@@ -61,6 +63,8 @@ def matrix(
         if progress:
             progress(done, len(pairs))
         cells.append(job.cell(a, b))
+        if b is posteriors[-1]:
+            job.forget(a)
     n_compared = sum(bool(cell.parameters) for cell in cells)
     if not n_compared:
         raise InputError(f"No pair could be compared. {cells[0].significance.reason}")
@@ -75,10 +79,10 @@ def matrix(
         measure=measure,
         relation=relation or "independent",
         cells=tuple(cells),
-        worst=worst and (worst.first, worst.second),
+        worst=(worst.first, worst.second) if worst else None,
         n_compared=n_compared,
         inputs=inputs,
-        notes=tuple(dict.fromkeys(job.notes)),
+        notes=_notes(cells, inputs),
     )
 
 
@@ -105,7 +109,6 @@ class _Job:
     seed: int
     marginals: dict[Any, Marginal] = field(default_factory=dict)
     health: dict[str, Diagnostics] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
 
     def cell(self, a: Posterior, b: Posterior) -> Cell:
         try:
@@ -114,16 +117,13 @@ class _Job:
             comparison = compare_pair(pair, relation=self.relation, only=[self.measure])
         except InputError as refusal:
             return _cell(a, b, Significance.declined(str(refusal)))
-        self.notes += comparison.notes
         for run, health in zip((a, b), comparison.inputs, strict=True):
             self.health[run.label] = min(self.health.get(run.label, health), health, key=_soundness)
-        return self._compared(a, b, comparison)
-
-    def _compared(self, a: Posterior, b: Posterior, comparison: Comparison) -> Cell:
         result = comparison.measures.get(self.measure)
         if not isinstance(result, Tension):
             return _cell(a, b, Significance.declined(comparison.skipped[self.measure]))
-        self.notes += result.notes
+        differences = model_differences(pair.a.source, pair.b.source)
+        notes = [note for note in (*comparison.notes, *result.notes) if note not in differences]
         return _cell(
             a,
             b,
@@ -131,7 +131,11 @@ class _Job:
             parameters=comparison.parameters,
             drivers=getattr(result, "drivers", ()),
             surprise=result if isinstance(result, Surprise) else None,
+            notes=tuple(dict.fromkeys(notes + [_DIFFERENT_MODELS] * bool(differences))),
         )
+
+    def forget(self, run: Posterior) -> None:
+        self.marginals = {k: m for k, m in self.marginals.items() if m.source.label != run.label}
 
     def _shared(self, marginal: Marginal) -> Marginal:
         """The same marginal from an earlier pair, with its moments and fitted density."""
@@ -156,7 +160,7 @@ def _named(runs: Sequence[Posterior] | Mapping[str, Posterior]) -> list[Posterio
     """Each run, read once, under a label that no other has."""
     sources = list(runs.values()) if isinstance(runs, Mapping) else runs
     if not isinstance(sources, Sequence) or isinstance(sources, str):
-        sources = [sources]  # type: ignore[list-item]
+        sources = [sources]
     if not 2 <= len(sources) <= MOST_RUNS:
         raise InputError(f"A matrix needs 2 to {MOST_RUNS} runs, not {len(sources)}. Give a list.")
     posteriors = [with_common_names(read_posterior(source)) for source in sources]
@@ -194,6 +198,16 @@ def _health(run: Posterior) -> Diagnostics:
 
 def _soundness(health: Diagnostics) -> tuple[int, float]:
     return -len(health.cautions), health.effective_size or 0
+
+
+def _notes(cells: Sequence[Cell], inputs: Sequence[Diagnostics]) -> tuple[str, ...]:
+    """The cautions on the inputs; then every other note once, after the pairs that it concerns."""
+    cautions = [caution for health in inputs for caution in health.cautions]
+    pairs: dict[str, list[str]] = {}
+    for cell in cells:
+        for note in (note for note in cell.notes if note not in cautions):
+            pairs.setdefault(note, []).append(f"{cell.first} with {cell.second}")
+    return (*cautions, *(f"{listing(names, 3)}: {note}" for note, names in pairs.items()))
 
 
 def _headline(

@@ -21,6 +21,7 @@ class Cell:
     parameters: tuple[str, ...] = ()  # empty when the two could not be compared at all
     drivers: tuple[str, ...] = ()
     surprise: Surprise | None = None  # for runs in order
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,7 +29,7 @@ class TensionMatrix(Tension):
     """Every pair of several runs. The significance is the worst pair's, among so many."""
 
     kind: ClassVar[str] = "matrix"
-    title: ClassVar[str] = "Every pair"
+    title: ClassVar[str] = "Tension matrix"
     how_to_read: ClassVar[str] = (
         "Among many pairs, some stand out by chance. The overall significance is the smallest "
         "p-value times the number of pairs compared (Bonferroni's bound), which holds although "

@@ -85,7 +85,7 @@ class SampleCloud:
     def curve(self, i: int) -> tuple[Floats, Floats]:
         with _quietly():
             density = self._samples([i], self.x[:, [i]]).get1DDensity("p0")
-        return density.x, density.P / density.P.max()
+        return np.pad(density.x, 1, "edge"), np.pad(density.P / density.P.max(), 1)
 
     def regions(self, i: int, j: int) -> list[Path]:
         """The densest regions that enclose `MASSES`.
@@ -168,7 +168,7 @@ def regions_above(x: Floats, y: Floats, heights: Floats, levels: Iterable[float]
 def as_posteriors(sources: Sequence[Posterior]) -> list[Posterior]:
     """What the user gave, read if need be, under the names that results use."""
     if isinstance(sources, str | Posterior):
-        sources = [sources]  # type: ignore[list-item]
+        sources = [sources]
     if not sources:
         raise InputError("There is no posterior to draw. Give a list of chains or summaries.")
     return [with_common_names(read_posterior(source)) for source in sources]

@@ -14,6 +14,7 @@ from cosmoconcord.core.files import replacing
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result, Tension
 from cosmoconcord.core.validation import check_choice
+from cosmoconcord.io.derive import with_derived
 from cosmoconcord.measures.model_comparison import ModelComparison
 from cosmoconcord.measures.parameter_shift import ParameterShift
 from cosmoconcord.measures.selection import available
@@ -27,7 +28,7 @@ from cosmoconcord.simulation.surprise_result import SimulatedSurprise
 
 FORMATS = ("pdf", "png", "svg")
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
-_MOST_RUNS_OVERLAID = 12
+_MOST_RUNS_OVERLAID = 5
 _FAMILIAR = ("H0", "omegam", "sigma8", "S8")
 
 
@@ -174,30 +175,39 @@ def _of_surprise(result: Result, runs: Sequence[Posterior]) -> Iterator[Plate]:
             caption += " Where the data agree, the Surprise scatters by the black bar."
         yield Plate("information", scales.information_bars(result), caption)
     surprise = next((step for step in steps if isinstance(step, Surprise)), None)
-    if surprise is None or len(surprise.parameters) == 1:
-        return
-    first = surprise.labels[0]
-    caption = (
-        f"The standardized directions of {first}, from the best constrained to the worst, and "
-        "how much each parameter enters them."
-    )
-    if surprise.method != "gaussian":
-        caption += f" They are those of the map that makes {first} Gaussian, near the second run."
-    if len(surprise.parameters) > 2:  # those of two are always their sum and difference
-        yield Plate("eigenvectors", heat_maps.eigenvectors(surprise), caption)
-    complete = [
-        run for run in runs if set(surprise.parameters) <= {*available(run), *run.run.fixed}
-    ]
-    if len(complete) > 1 and complete[0] is runs[0]:
+    if surprise is not None and len(surprise.parameters) > 1:
+        yield from _of_directions(
+            surprise, [run for run in runs if _has_all(run, surprise.parameters)]
+        )
+
+
+def _has_all(run: Posterior, names: Sequence[str]) -> bool:
+    uncorrelated = getattr(run, "marginal_only", ())
+    return set(names) <= set(with_derived(run, names).names) - set(uncorrelated)
+
+
+def _of_directions(surprise: Surprise, runs: Sequence[Posterior]) -> Iterator[Plate]:
+    """Where both are drawn, the eigenvectors are the axes of the triangle plot."""
+    first, names = surprise.labels[0], surprise.parameters
+    runs = sorted(runs, key=lambda run: run.label != first)
+    has_triangle = len(runs) > 1 and runs[0].label == first
+    if len(names) > 2:  # the eigenvectors of two are always their sum and difference
+        caption = (
+            f"The standardized directions of {first}, from the best constrained to the worst, and "
+            "how much each parameter enters them."
+        )
+        figure = heat_maps.eigenvectors(runs[0] if has_triangle else surprise, params=names)
+        yield Plate("eigenvectors", figure, caption)
+    if has_triangle:
         caption = (
             f"The posteriors in standardized parameters, in which {first} has mean 0, width 1 and "
             "no correlations. Each axis gives its inverse eigenvalue."
         )
-        if len(surprise.parameters) > triangles.MOST_BY_DEFAULT:
+        if len(names) > triangles.MOST_BY_DEFAULT:
             caption += " Only the directions with the largest shifts are shown."
         if surprise.method != "gaussian" or surprise.sigma is None:
             caption += " These axes are linear, and may hide the tension of curved posteriors."
-        figure = triangles.standardized_triangle(complete, params=surprise.parameters)
+        figure = triangles.standardized_triangle(runs, params=names)
         yield Plate("standardized_triangle", figure, caption)
 
 
@@ -228,10 +238,9 @@ def _of_matrix(result: TensionMatrix, runs: Sequence[Posterior]) -> Iterator[Pla
     if result.worst and len(result.cells) > 1:
         caption += " The worst pair is outlined."
     yield Plate("matrix", heat_maps.tension_matrix(result), caption)
-    runs = runs if len(runs) <= _MOST_RUNS_OVERLAID else []
-    cells = sorted(result.cells, key=lambda cell: (not cell.parameters, -(cell.sigma or 0)))
-    worst = cells[0]
+    worst = max(result.cells, key=lambda cell: (bool(cell.parameters), cell.sigma or 0))
     pair = [run for run in runs if run.label in (worst.first, worst.second)]
+    runs = runs if len(runs) <= _MOST_RUNS_OVERLAID else pair
     if len(pair) == 2:
         shown = triangles.most_telling(pair, worst.parameters, first=worst.drivers)
         drawn = [run for run in runs if run in pair or set(shown) & set(available(run))]

@@ -7,13 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosmoconcord.analysis.matrix_result import TensionMatrix
+from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.plots.clouds import as_posteriors
 from cosmoconcord.plots.labels import eigenvalue_text, parameter_label, run_label
-from cosmoconcord.plots.parts import parts_of_type
-from cosmoconcord.plots.scales import short_sigma
+from cosmoconcord.plots.parts import parts_of_type, short_sigma
 from cosmoconcord.plots.style import GREY, INK, JournalFigure, styled, text_width
+from cosmoconcord.plots.triangles import standardized
 
 _MOST_WITH_NUMBERS = 12
 _STRONG_TENSION = 5.0
@@ -21,19 +23,27 @@ _LINE = 0.18  # inches
 
 
 @styled
-def eigenvectors(result: Result) -> Figure:
+def eigenvectors(source: Result | Posterior, *, params: Sequence[str] | None = None) -> Figure:
     """How much each parameter enters each standardized direction (Seehars et al. 2016, Figure 3).
 
-    The columns are a Surprise's directions, labelled by their inverse eigenvalues.
+    The columns are labelled by their inverse eigenvalues. They are the directions of a Surprise, or
+    of one posterior in `params`, which are the axes of its `standardized_triangle`.
     """
-    surprise = parts_of_type(result, Surprise)[0]
-    names, directions = surprise.parameters, surprise.directions
-    loadings = np.abs([[direction.loadings[name] for direction in directions] for name in names])
+    if isinstance(source, Result):
+        surprise = parts_of_type(source, Surprise)[0]
+        names, runs = surprise.parameters, []
+        inverses = [direction.inverse_eigenvalue for direction in surprise.directions]
+        loadings = np.abs([[d.loadings[name] for d in surprise.directions] for name in names])
+    else:
+        runs = as_posteriors([source])
+        (marginal,), frame = standardized(runs, params)
+        names, inverses = marginal.names, frame.inverse_eigenvalues.tolist()
+        loadings = np.abs(frame.loadings.T)
     has_numbers = len(names) <= _MOST_WITH_NUMBERS
     figure, axes = _grid(
         loadings,
-        [parameter_label(name, width=32, lines=1) for name in names],
-        [eigenvalue_text(direction.inverse_eigenvalue) for direction in directions],
+        [parameter_label(name, runs, width=32, lines=1) for name in names],
+        [eigenvalue_text(inverse) for inverse in inverses],
         side=0.46 if has_numbers else 0.2,
         scale=("Blues", 1.0, "Absolute loading"),
     )
@@ -101,7 +111,7 @@ def _grid(
     bar = figure.colorbar(
         mesh, label=label, extend=beyond, aspect=side * len(rows) / 0.14, pad=0.03
     )
-    bar.outline.set_edgecolor(GREY)  # type: ignore[operator]
+    bar.outline.set_edgecolor(GREY)
     return figure, axes
 
 

@@ -1,10 +1,11 @@
-"""Finding, inside a whole analysis, the results that a figure draws."""
+"""The results inside a whole analysis, and their short names. Tables use these too."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from cosmoconcord.analysis.matrix_result import TensionMatrix
 from cosmoconcord.core.errors import InputError
+from cosmoconcord.core.estimate import Significance
 from cosmoconcord.core.result import Result
 from cosmoconcord.simulation.goodness import GoodnessOfFit
 from cosmoconcord.simulation.surprise_result import CalibratedMeasure
@@ -42,3 +43,10 @@ def measure_label(result: Result) -> str:
     if isinstance(result, CalibratedMeasure):
         return f"{result.null.label}, simulated"
     return f"{result.title}, {result.label}" if isinstance(result, GoodnessOfFit) else result.title
+
+
+def short_sigma(significance: Significance) -> str:
+    """'2.9σ', '≥ 4.5σ' or 'no σ'."""
+    if significance.sigma is None or significance.is_bound:
+        return significance.sigma_text.replace("at least", "≥")
+    return f"{significance.sigma.value:.1f}σ"

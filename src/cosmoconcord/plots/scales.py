@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 
 from cosmoconcord.analysis.comparison import Comparison
 from cosmoconcord.core.errors import InputError
-from cosmoconcord.core.estimate import Significance
 from cosmoconcord.core.result import Result, Tension
 from cosmoconcord.measures.model_comparison import JEFFREYS_SCALE, ModelComparison
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.plots.labels import parameter_label, run_label
-from cosmoconcord.plots.parts import measure_label, parts, parts_of_type
+from cosmoconcord.plots.parts import measure_label, parts, parts_of_type, short_sigma
 from cosmoconcord.plots.style import (
     BLUE,
     GREY,
@@ -65,14 +64,9 @@ def information_bars(result: Result | Sequence[Result]) -> Figure:
     `result` is a Surprise, a list of them, a comparison, or a matrix of runs in order.
     """
     steps: list[Any] = parts_of_type(result, Surprise, SimulatedSurprise)
-    are_mixed = len({step.kind for step in steps}) > 1
-    names = [
-        " →\n".join(run_label(label, 22) for label in step.labels)
-        + "\n(simulated)" * (are_mixed and isinstance(step, SimulatedSurprise))
-        for step in steps
-    ]
-    figure, axes = _rows(names, 0.5)
-    rows, handles = np.arange(len(steps)), []
+    figure, axes = _rows([_step_label(step) for step in steps], 0.5)
+    rows = np.arange(len(steps))
+    handles: list[Any] = []
     for key, offset, colour in (
         ("relative_entropy_bits", -0.18, BLUE),
         ("surprise_bits", 0.18, SKY),
@@ -99,20 +93,19 @@ def bayes_factors(result: Result) -> Figure:
     models = parts_of_type(result, ModelComparison)[0]
     factors = models.bayes_factors[: len(models.models) - 1]
     logs = [factor.log_bayes_factor for factor in factors]
-    figure, axes = _rows([run_label(factor.model, 22) for factor in factors], 0.4)
+    figure, axes = _rows([run_label(factor.model, 22) for factor in factors], 0.5)
+    figure.set_figwidth(7)
     reach = max(5.8, 1.1 * max(abs(log_b.value) + (log_b.error or 0) for log_b in logs))
     ends = [start for _, start in JEFFREYS_SCALE[1:]] + [reach]
     bands = []
     for step, ((_, start), end) in enumerate(zip(JEFFREYS_SCALE, ends, strict=True)):
-        shade: dict[str, Any] = {"color": BLUE, "alpha": 0.04 + 0.11 * step, "linewidth": 0}
+        shade: dict[str, Any] = {"color": BLUE, "alpha": 0.07 + 0.12 * step, "linewidth": 0}
         axes.axvspan(-end, -start, **shade)
         bands.append(axes.axvspan(start, end, **shade))
     for row, log_b in enumerate(logs):
         axes.errorbar(log_b.value, row, xerr=log_b.error, color=INK, marker="o", **_POINT)
     axes.axvline(0, color=INK, linewidth=0.7)
-    axes.set(
-        xlim=(-reach, reach), xlabel=f"$\\ln B$ against\n{run_label(factors[0].reference, 36)}"
-    )
+    axes.set(xlim=(-reach, reach), xlabel=f"$\\ln B$ against {run_label(factors[0].reference, 45)}")
     _right_column(axes, [str(log_b).replace("-", "−") for log_b in logs])
     legend_above(figure, bands, [grade for grade, _ in JEFFREYS_SCALE])
     return figure
@@ -143,11 +136,11 @@ def constraints(result: Result) -> Figure:
     return figure
 
 
-def short_sigma(significance: Significance) -> str:
-    """'2.9σ', '≥ 4.5σ' or 'no σ'."""
-    if significance.sigma is None or significance.is_bound:
-        return significance.sigma_text.replace("at least", "≥")
-    return f"{significance.sigma.value:.1f}σ"
+def _step_label(step: Surprise | SimulatedSurprise) -> str:
+    first, second = (run_label(label, 24) for label in step.labels)
+    if isinstance(step, Surprise):
+        return f"{first} →\n{second}"
+    return f"{first} {'+' if step.relation == 'update' else '→'}\n{second}\n(simulated)"
 
 
 def _rows(labels: Sequence[str], row_height: float) -> tuple[Figure, Axes]:

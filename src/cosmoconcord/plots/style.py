@@ -8,7 +8,6 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib.style
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -96,10 +95,10 @@ def printed_length(text: str) -> int:
 
 def text_width(text: str) -> float:
     """Roughly, in inches."""
-    return 0.075 * printed_length(text)
+    return 0.07 * printed_length(text)
 
 
-def legend_above(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+def legend_above(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """A legend outside the panel, where it can hide nothing. The figure grows to hold it."""
     widths = [text_width(label) + 0.5 for label in labels]
     fits = sum(widths) < figure.get_figwidth()
@@ -110,4 +109,4 @@ def legend_above(figure: Figure, handles: Sequence[Artist], labels: Sequence[str
 
 
 def _style() -> AbstractContextManager[None]:
-    return matplotlib.style.context(["default", _SETTINGS])  # type: ignore[list-item]
+    return matplotlib.style.context(["default", _SETTINGS])

@@ -14,9 +14,10 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from cosmoconcord.core.errors import InputError
+from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_covariance
-from cosmoconcord.measures.directions import standardize
+from cosmoconcord.measures.directions import Standardization, standardize
 from cosmoconcord.measures.selection import available, requested, shared_dimensions
 from cosmoconcord.plots.clouds import (
     Cloud,
@@ -92,11 +93,8 @@ def standardized_triangle(
     Each axis is an eigenvector of its correlation matrix, labelled by the inverse eigenvalue
     (Seehars et al. 2016, eqs. 24-25). Of more than seven, those with the largest shifts are drawn.
     """
-    runs = as_posteriors(posteriors)
-    names = requested(_names(runs, params), runs).names
-    first, *others = marginals = marginals_of(runs, names)
-    check_covariance(first.cov, names, first.label)
-    frame = standardize(first.mean, first.cov, names)
+    marginals, frame = standardized(as_posteriors(posteriors), params)
+    first, *others = marginals
     shifts = np.abs([frame.matrix @ (m.mean - first.mean) for m in others or [first]]).max(axis=0)
     shown = np.sort(np.argsort(-shifts, kind="stable")[:MOST_BY_DEFAULT])
     columns = {i: i for i in range(len(shown))}
@@ -108,6 +106,16 @@ def standardized_triangle(
         rf"$\psi_{{{i + 1}}}$ ({eigenvalue_text(frame.inverse_eigenvalues[i])})" for i in shown
     ]
     return _draw(layers, labels)
+
+
+def standardized(
+    runs: Sequence[Posterior], params: Sequence[str] | None
+) -> tuple[list[Marginal], Standardization]:
+    """The runs in parameters that they all have, and the eigenbasis of the first."""
+    names = requested(_names(runs, params), runs).names
+    first, *_ = marginals = marginals_of(runs, names)
+    check_covariance(first.cov, names, first.label)
+    return marginals, standardize(first.mean, first.cov, names)
 
 
 def most_telling(
@@ -160,7 +168,7 @@ def _draw(layers: Sequence[_Layer], labels: Sequence[str]) -> Figure:
         for n in sorted(present, key=lambda n: -extents[n][row] * extents[n][column]):
             cloud, i, j = layers[n].cloud, layers[n].columns[column], layers[n].columns[row]
             if row == column:
-                axes.plot(*cloud.curve(i), **line_style(n))
+                axes.plot(*cloud.curve(i), label=layers[n].label, **line_style(n))
             elif max(extents[n][row], extents[n][column]) < _TOO_SMALL_TO_SEE:
                 centre = np.mean(spans[n][column]), np.mean(spans[n][row])
                 axes.plot(*centre, "+x1"[n % 3], markersize=6, color=line_style(n)["color"])
@@ -219,8 +227,8 @@ def _panels(scales: Sequence[_Scale], legend: Sequence[str]) -> dict[tuple[int, 
     box = {"left": left / width, "right": 1 - 2 * _GAP / width, "wspace": 0, "hspace": 0}
     grid = figure.add_gridspec(d, d, bottom=bottom / height, top=1 - top / height, **box)
     panels = {}
-    for row, column in zip(*np.tril_indices(d), strict=True):
-        axes = panels[int(row), int(column)] = figure.add_subplot(grid[row, column])
+    for row, column in np.transpose(np.tril_indices(d)).tolist():
+        axes = panels[row, column] = figure.add_subplot(grid[row, column])
         scales[column].apply(axes.xaxis, is_outer=row == d - 1, rotation=rotation)
         axes.xaxis.set_label_coords(0.5, -(below + _GAP / 2) * d / (height - bottom - top))
         if row == column:

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cosmoconcord.analysis.comparison import Comparison
 from cosmoconcord.core.diagnostics import Diagnostics, diagnose
-from cosmoconcord.core.errors import listing
+from cosmoconcord.core.errors import by_reason
 from cosmoconcord.core.files import replacing
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
@@ -21,7 +21,7 @@ from cosmoconcord.plots.gallery import Plate, plates_of
 from cosmoconcord.plots.parts import measure_label, parts
 from cosmoconcord.report.destinations import REPORT_SUFFIXES, checked_file
 from cosmoconcord.report.provenance import input_files, provenance
-from cosmoconcord.report.tables import Number, Table, cell_text, table_of
+from cosmoconcord.report.tables import Cell, Number, Table, cell_text, table_of
 
 _PIXELS_AN_INCH = 112
 _GETDIST = "Lewis 2019, arXiv:1910.13970 (GetDist, for the contours)"
@@ -89,8 +89,8 @@ def _contents(result: Result, runs: Sequence[Posterior]) -> dict[str, Any]:
         "compared_in": getattr(result, "compared_in", {}),
         "measures": measures or [result] * (not is_comparison and not hasattr(result, "cells")),
         "diagnostics": _diagnostics(healths) if healths else None,
-        "skipped": _by_reason(getattr(result, "skipped", {})),
-        "left_out": _by_reason(getattr(result, "left_out", {})),
+        "skipped": by_reason(getattr(result, "skipped", {})),
+        "left_out": by_reason(getattr(result, "left_out", {})),
     }
 
 
@@ -105,7 +105,7 @@ def _verdict(result: Result) -> Tension | None:
 
 def _constraints(result: Comparison) -> Table:
     runs = result.constraints.values()
-    rows = [
+    rows: list[list[Cell]] = [
         [name, *(Number(run[name].mean, run[name].std, str(run[name])) for run in runs)]
         for name in result.parameters
     ]
@@ -129,13 +129,6 @@ def _diagnostics(healths: Sequence[Diagnostics]) -> Table:
         for health in healths
     ]
     return Table.of(["Run", "Format", "Rows", "Cut", "Chains", "Effective samples", "R−1"], rows)
-
-
-def _by_reason(reasons: dict[str, str]) -> list[tuple[str, str]]:
-    return [
-        (listing((name for name, why in reasons.items() if why == reason), most=60), reason)
-        for reason in dict.fromkeys(reasons.values())
-    ]
 
 
 def _references(result: Result, plates: Sequence[Plate]) -> list[str]:

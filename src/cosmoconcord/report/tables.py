@@ -87,7 +87,7 @@ def _of_matrix(result: TensionMatrix) -> Table:
         keys = ("relative_entropy_bits", "expected_bits", "surprise_bits")
         bits = [Number.of(getattr(cell.surprise, key, None)) for key in keys]
         sigma, p, remark = _tail(cell.significance)
-        lower = cell.surprise and cell.surprise.p_value_lower
+        lower = cell.surprise.p_value_lower if cell.surprise else None
         p_lower = None if lower is None else Number(lower, None, f"{lower:.3g}")
         drivers = ", ".join(cell.drivers) if cell.sigma is not None else ""
         rows.append([cell.first, cell.second, *bits, sigma, p, p_lower, drivers, remark])
@@ -105,7 +105,7 @@ def _of_models(result: ModelComparison) -> Table:
         rows.append(
             [
                 model.label,
-                *map(Number.of, [*numbers, factor and factor.log_bayes_factor]),
+                *map(Number.of, [*numbers, factor.log_bayes_factor if factor else None]),
                 Number(probability.value, probability.error, f"{probability.value:.3g}"),
                 "reference"
                 if factor is None
