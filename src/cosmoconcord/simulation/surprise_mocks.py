@@ -53,7 +53,7 @@ class SurpriseMocks:
     ) -> Self:
         """`first` samples the first posterior, with the second set's private parameters free."""
         source = Bank.of(statistics.joint, first, statistics.wanted(statistics.joint))
-        pilots = _draw(statistics, source, 1, int(np.clip(bank_size // 64, 32, _PILOTS)), rng)
+        pilots = draw_mocks(statistics, source, 1, int(np.clip(bank_size // 64, 32, _PILOTS)), rng)
         (other_rng,) = rng.spawn(1)
 
         def posteriors(is_joint: bool, stream: np.random.Generator) -> MockPosteriors:
@@ -72,7 +72,7 @@ class SurpriseMocks:
     def __call__(self, block: int, size: int, rng: np.random.Generator) -> Floats:
         """Truths come from one replicate of the bank, and weights from the next."""
         statistics, (other_rng,) = self.statistics, rng.spawn(1)
-        joint = _draw(statistics, self.source, block, size, rng)
+        joint = draw_mocks(statistics, self.source, block, size, rng)
         own = _for_second(statistics, joint)
         mocks, other_mocks = (joint, own) if statistics.is_update else (own, joint)
         compared, routes = self.compared(mocks, block + 1, rng)
@@ -130,7 +130,7 @@ class SurpriseMocks:
         return float(np.std(means, ddof=1) / np.sqrt(N_REPLICATES))
 
 
-def _draw(
+def draw_mocks(
     statistics: Statistics, source: Bank, replicate: int, n: int, rng: np.random.Generator
 ) -> Mocks:
     """Mocks for the joint problem."""
