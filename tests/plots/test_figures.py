@@ -104,12 +104,13 @@ def test_contours_hold_their_share_of_fresh_samples(shape):
     assert shares == pytest.approx([0.95, 0.68], abs=0.03)
 
 
-def test_a_marginal_is_right_at_a_prior_edge():
+@pytest.mark.parametrize("is_stated", [True, False])
+def test_a_marginal_is_right_at_a_prior_edge(is_stated):
     x, weights, bounds = weighted_edge(np.random.default_rng(1), 40_000)
-    chain = cc.Chain(x, names=["x", "y"], weights=weights, bounds=bounds)
+    chain = cc.Chain(x, names=["x", "y"], weights=weights, bounds=bounds if is_stated else None)
     (panel,) = cc.plots.triangle([chain], params=["x"]).axes
     at, height = (values[1:-1] for values in panel.lines[0].get_data())
-    assert panel.get_xlim()[0] == 0
+    assert panel.get_xlim()[0] == pytest.approx(0, abs=1e-3)
     assert height == pytest.approx(np.exp(-(at**2) / 2), abs=0.05)
 
 
@@ -144,6 +145,7 @@ def test_labels_are_typeset_only_where_they_can_be():
     [
         (lambda: cc.plots.triangle([]), "no posterior"),
         (lambda: cc.plots.triangle(summaries(2, 2), params=["z"]), "no parameter z"),
+        (lambda: cc.plots.triangle([cc.Chain([1, 2, 3], names="x")]), "too few distinct"),
         (lambda: cc.plots.bayes_factors(comparison()), "holds none"),
         (lambda: cc.plots.significances("result.json"), "not a result"),
         (lambda: cc.plots.null_distribution(model_comparison()), "no null distribution"),

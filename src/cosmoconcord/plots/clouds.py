@@ -27,7 +27,7 @@ from cosmoconcord.numerics.linalg import correlation
 from cosmoconcord.numerics.moments import weighted_moments
 
 MASSES = (0.95, 0.68)
-_MOST_ROWS = 20_000
+_FEWEST_ROWS, _MOST_ROWS = 20, 20_000
 _GETDIST_SETTINGS = {"fine_bins": 512, "fine_bins_2D": 96, "ignore_rows": 0}
 _TAIL = 1e-3  # of the mass, left out of view on each side
 _STRONG_CORRELATION = 0.6
@@ -115,10 +115,16 @@ class SampleCloud:
 
     @cached_property
     def _ranges(self) -> Floats:
-        """(d, 2): where nearly all of the mass lies; or all of it, if that would be one point."""
-        levels = [0, _TAIL, 1 - _TAIL, 1]
-        ends = np.quantile(self.x, levels, axis=0, weights=self.weights, method="inverted_cdf")
-        return np.where(ends[1] < ends[2], ends[[1, 2]], ends[[0, 3]]).T
+        """(d, 2): where nearly all of the mass lies, short of the far end of a heavy tail."""
+        low, inner_low, inner_high, high = self.quantiles([_TAIL, 0.025, 0.975, 1 - _TAIL])
+        width = inner_high - inner_low
+        return np.clip([low, high], inner_low - width, inner_high + width).T
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        """(levels, d)"""
+        return np.asarray(
+            np.quantile(self.x, levels, axis=0, weights=self.weights, method="inverted_cdf")
+        )
 
     def _is_cut(self, i: int) -> bool:
         return bool(np.isin(self.span(i), self.bounds[i]).any())
@@ -199,11 +205,27 @@ def cloud_of(marginal: Marginal) -> Cloud:
     chances = np.minimum(marginal.weights * _MOST_ROWS, 1)
     kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
     weights = np.maximum(marginal.weights[kept] * _MOST_ROWS, 1)
-    x, bounds = marginal.x[kept], marginal.bounds.copy()
-    for i in np.flatnonzero(marginal.periods):  # the seam is an edge, where the samples fill it
-        bounds[i] = (x[:, i].min() + x[:, i].max() + marginal.periods[i] * np.array([-1, 1])) / 2
-    is_markov = marginal.source.run.sampling == "mcmc"
-    return SampleCloud(x, weights, bounds, is_markov, min(marginal.effective_size, _MOST_ROWS))
+    x, size = marginal.x[kept], min(marginal.effective_size, _MOST_ROWS)
+    for i in np.flatnonzero(marginal.periods):  # runs that fill the period are drawn in one turn
+        period, centre = marginal.periods[i], marginal.near.get(marginal.names[i], marginal.mean[i])
+        if np.ptp(x[:, i]) > 0.95 * period:
+            x[:, i] -= period * np.round((x[:, i] - centre) / period)
+    cloud = SampleCloud(x, weights, marginal.bounds, marginal.source.run.sampling == "mcmc", size)
+    ends = cloud.quantiles([0, 0.01, 0.1, 0.9, 0.99, 1])
+    if len(x) < _FEWEST_ROWS or (ends[2] == ends[3]).any():
+        raise InputError(
+            f"{marginal.label} has too few distinct samples to draw. Run a longer chain, or check "
+            "that its weights are right."
+        )
+    return replace(cloud, bounds=_with_evident_edges(marginal.bounds, ends, len(x)))
+
+
+def _with_evident_edges(bounds: Floats, ends: Floats, n_rows: int) -> Floats:
+    """Add edges that a run does not state: there, the outermost 1% has no tail to spread in."""
+    extreme, outer, inner = ends[[0, 5]].T, ends[[1, 4]].T, ends[[2, 3]].T
+    stops = np.abs(outer - extreme) < 0.15 * np.abs(inner - extreme)
+    is_unstated = np.abs(bounds - extreme) > np.abs(outer - extreme)
+    return np.where(stops & is_unstated & (n_rows >= 1000), extreme, bounds)
 
 
 @contextmanager

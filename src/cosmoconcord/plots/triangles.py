@@ -169,11 +169,13 @@ def _draw(layers: Sequence[_Layer], labels: Sequence[str]) -> Figure:
             cloud, i, j = layers[n].cloud, layers[n].columns[column], layers[n].columns[row]
             if row == column:
                 axes.plot(*cloud.curve(i), label=layers[n].label, **line_style(n))
-            elif max(extents[n][row], extents[n][column]) < _TOO_SMALL_TO_SEE:
+                continue
+            is_visible = max(extents[n][row], extents[n][column]) > _TOO_SMALL_TO_SEE
+            if is_visible and (regions := cloud.regions(i, j)):
+                draw_regions(axes, regions, n, is_filled=len(layers) <= _MOST_FILLED)
+            else:
                 centre = np.mean(spans[n][column]), np.mean(spans[n][row])
                 axes.plot(*centre, "+x1"[n % 3], markersize=6, color=line_style(n)["color"])
-            else:
-                draw_regions(axes, cloud.regions(i, j), n, is_filled=len(layers) <= _MOST_FILLED)
         if row != column:  # a run that has one of the two parameters is a band
             for n, layer in enumerate(layers):
                 _draw_band(axes, layer, n, column, row)
@@ -197,14 +199,16 @@ def _scale(spans: Sequence[tuple[float, float]], label: str, d: int) -> _Scale:
     """Round ticks away from the panel's corners. A large or small unit goes into the label."""
     low, high = float(np.min(spans)), float(np.max(spans))
     margin = 0.07 * (high - low)
-    for bins in range(4 if d > 2 else 6, 10):
+    for bins in range(4 if d > 1 else 7, 10):
         values = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high))
         values = values[(values > low + margin) & (values < high - margin)]
         if len(values) > 1:
             break
+    step = values[1] - values[0]
+    values = values[::2] if d > 2 and len(values) > 3 else values
     decade = math.floor(math.log10(max(abs(low), abs(high))))
     power = 0 if -3 <= decade <= 4 else decade
-    decimals = max(power - math.floor(math.log10(values[1] - values[0]) + 1e-6), 0)
+    decimals = max(power - math.floor(math.log10(step) + 1e-3), 0)
     ticks = {value: f"{value / 10.0**power:z.{decimals}f}".replace("-", "−") for value in values}
     return _Scale((low, high), ticks, rf"{label} / $10^{{{power}}}$" if power else label)
 
