@@ -279,6 +279,29 @@ def test_restarted_montepython_chain(tmp_path):
     assert len(read_chain(tmp_path, burn_in=0)) == 400 + 700
 
 
+def test_montepython_by_its_getdist_root_and_without_log_param(tmp_path):
+    known.montepython(tmp_path)
+    (tmp_path / "2020-01-01_400_.paramnames").write_text("x\ny\n")
+    for root in ("2020-01-01_400_", "2020-01-01_400"):
+        assert_is_the_gaussian(read_chain(tmp_path / root))
+    save(tmp_path / "bare/run__1.txt", [1, 1, 2.2, np.linspace(0.11, 0.12)])
+    with pytest.raises(cc.InputError, match=r"no log\.param"):
+        read_chain(tmp_path / "bare")
+    (tmp_path / "bare/run_.paramnames").write_text("omega_b 10^{-2}\\omega_b\nomega_cdm\n")
+    assert read_chain(tmp_path / "bare")["ombh2"] == pytest.approx(0.022)
+
+
+def test_multinest_root_that_ends_like_polychords(tmp_path):
+    x, lnl, birth, _, _ = known.nested_run()
+    save(tmp_path / "run_dead-birth.txt", [*x[:-100].T, lnl[:-100], birth[:-100], -1, 1])
+    save(tmp_path / "run_phys_live-birth.txt", [*x[-100:].T, lnl[-100:], birth[-100:], 1])
+    (tmp_path / "run_stats.dat").write_text("")
+    for path in (tmp_path, tmp_path / "run", *files_in(tmp_path)):
+        chain = read_chain(path, names=["x", "y"])
+        assert_is_the_gaussian(chain)
+        assert chain.names == ("x", "y")
+
+
 def test_montepython_nested_run_from_its_raw_files(tmp_path):
     known.montepython(tmp_path)
     for path in tmp_path.glob("*.txt"):
@@ -318,6 +341,7 @@ def test_options_supply_what_files_lack(tmp_path):
     assert read_chain(root, format="getdist").names == ("p0", "p1")
     chain = read_chain(root, names=["n", "nll", "x", "y"], weight_column="n")
     assert_is_the_gaussian(chain)
+    assert read_chain(known.csv(tmp_path), names=["a", "b", "c"]).names == ("x", "y")
     with pytest.raises(cc.InputError, match="no format"):
         read_chain(root, format="fits")
     with pytest.raises(cc.InputError, match="fraction"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cosmoconcord as cc
+from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.io.matrix import read_covmat
 from cosmoconcord.io.read import read_chain, read_posterior
 from cosmoconcord.numerics.nested import log_weights
@@ -88,6 +89,13 @@ def test_the_stated_prior_is_the_stored_one_in_common_units(data, path):
     np.testing.assert_allclose(
         chain.prior.log_pdf(sampled, chain.sampled), chain.log_prior, atol=1e-4
     )
+
+
+def test_gaussian_priors_of_a_montepython_nested_run_are_not_cut(data):
+    chain = read_chain(data / "kids-boss/K1K_1c")
+    assert chain["D_z4"].max() > 5
+    assert chain.prior.parameters["D_z4"] == ParameterPrior("gaussian", loc=1.395, scale=1.0)
+    assert chain.prior.is_normalizable(chain.sampled)
 
 
 def test_cosmosis_likelihoods_are_named_by_their_data(data):

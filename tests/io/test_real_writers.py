@@ -56,7 +56,7 @@ def cobaya_run(tmp_path_factory):
 
 def test_cobaya_files_and_collection(cobaya_run):
     root, sampler = cobaya_run
-    for chain in (read_chain(root), as_chain(sampler.samples())):
+    for chain in (read_chain(root), as_chain(sampler), as_chain(sampler.samples())):
         assert_is_the_gaussian(chain)
         assert chain.log_prior == pytest.approx(LOG_PRIOR)
         assert (chain.sampled, chain.derived) == (("x", "y"), ("twice",))

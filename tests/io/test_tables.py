@@ -118,7 +118,7 @@ def test_tables_in_memory():
     records = np.rec.fromarrays(list(columns.values()), names=list(columns))
     for source in (columns, pd.DataFrame(columns), pa.table(columns), records):
         known.assert_is_the_gaussian(as_chain(source))
-    for source in (x, x.tolist(), x.reshape(-1, 4, 2), {"samples": x, "names": ["c", "d"]}):
+    for source in (x, x.tolist(), x.reshape(-1, 4, 2), {"samples": x, "names": ["a", "b"]}):
         np.testing.assert_array_equal(as_chain(source, names=["a", "b"]).samples, x)
     assert x.flags.writeable
     for source in (None, object(), [], {}, [[1, 2], [3]], {"a": [1, 2], "b": [1]}):

@@ -135,7 +135,7 @@ def _chain_of(draft: Draft, weights: Floats, rows: Any) -> Chain:
     table = np.empty((len(common.names) + len(_ALWAYS_DERIVED), len(weights)))
     for target, (old, factor) in zip(table, common.factors.items(), strict=False):
         np.multiply(draft.columns.pop(old)[rows], factor, out=target)
-    columns = dict(zip(common.names.values(), table, strict=False))
+    columns: dict[str, Floats] = dict(zip(common.names.values(), table, strict=False))
     bounds, prior = _bounds_and_prior(draft, common, columns, weights)
     run, sampled = common.run(draft.run), common.of(common.names.keys() - draft.derived)
     log_prior = None

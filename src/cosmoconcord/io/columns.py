@@ -61,7 +61,7 @@ def draft_of_arrays(arrays: Mapping[Any, Any], options: Options, label: str, for
     tables = [name for name, values in arrays.items() if values.ndim > 1]
     if len(tables) == 1:
         samples = arrays.pop(tables[0])
-        given = options.names or (None if stored is None else stored.astype(str).ravel().tolist())
+        given = options.names_for([] if stored is None else stored.astype(str).ravel().tolist())
         arrays = _columns_of(samples, given, label) | {
             name: values.ravel() for name, values in arrays.items() if values.ndim
         }
@@ -121,8 +121,7 @@ def assign_roles(draft: Draft, options: Options) -> None:
             del columns[name]
     if not columns:
         raise InputError(f"{draft.label} has no column of parameters. Check its names.")
-    if options.names:
-        draft.columns = named(options.names, list(columns.values()), draft.label)
+    draft.columns = named(options.names_for(list(columns)), list(columns.values()), draft.label)
     if found:
         draft.note(f"Read {listing(f'{name} as {role}' for role, name in found.items())}.")
     _take_roles(draft, taken)
@@ -157,7 +156,7 @@ def _columns_by_role(draft: Draft, weight_column: str | None) -> dict[str, str]:
 
 
 def _take_roles(draft: Draft, taken: dict[str, Floats]) -> None:
-    def first(**factors: float) -> Floats | None:
+    def first(factors: dict[str, float]) -> Floats | None:
         return next((taken[role] * k for role, k in factors.items() if role in taken), None)
 
     if "weight" in taken or "log weight" in taken:
@@ -168,8 +167,8 @@ def _take_roles(draft: Draft, taken: dict[str, Floats]) -> None:
         draft.chain_ids = np.unique(taken["chain"], return_inverse=True)[1]
     if draft.log_likelihood is not None:
         return
-    draft.log_likelihood = first(**{"ln L": 1, "−ln L": -1, "χ²": -0.5})
-    draft.log_posterior = first(**{"ln p": 1, "−ln p": -1})
+    draft.log_likelihood = first({"ln L": 1, "−ln L": -1, "χ²": -0.5})
+    draft.log_posterior = first({"ln p": 1, "−ln p": -1})
     draft.log_prior = taken.get("ln prior")
     if draft.log_prior is not None:
         draft.record(log_prior_is_normalized=False)

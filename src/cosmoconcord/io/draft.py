@@ -1,6 +1,7 @@
 """What a format's reader hands over: a run as its files spell it, before any row is cut."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -42,6 +43,11 @@ class Options:
     burn_in: BurnIn = "auto"
     names: tuple[str, ...] | None = None
     weight_column: str | None = None
+
+    def names_for(self, own: Sequence[str]) -> list[str]:
+        """A file's own names, unless the user gave some and these are only placeholders."""
+        has_own = not all(re.fullmatch(r"(p|x|param|theta)_?\d+|\d+", name) for name in own)
+        return list(own if has_own else self.names or own)
 
 
 def checked_options(
@@ -143,7 +149,7 @@ def draft_of(table: Table, columns: dict[str, Floats], root: Path, format: str) 
         names = listing(cut.source for cut in table.cuts)
         draft.note(f"The last row of {names} is cut short; the run may still be being written.")
     for index in np.flatnonzero(np.bincount(table.file_ids, minlength=len(files)) == 0):
-        draft.note(f"{table.paths[index].name} holds no rows.")
+        draft.note(f"{table.paths[int(index)].name} holds no rows.")
     return draft
 
 

@@ -20,7 +20,7 @@ _BY_SUFFIX = {
     ".json": "bilby",
 }
 _POLYCHORD = ("_dead-birth.txt", ".stats", "_equal_weights.txt", "_dead.txt", ".prior_info")
-_MULTINEST = ("stats.dat", "ev.dat", "post_equal_weights.dat", "phys_live.points", "dead-birth.txt")
+_MULTINEST = ("stats.dat", "ev.dat", "post_equal_weights.dat", "phys_live.points")
 _ULTRANEST = ("/info/results.json", "/chains/weighted_post.txt", "/results/points.hdf5")
 _LOG_PARAM = "/log.param"
 _COMPANION = re.compile(
@@ -113,7 +113,9 @@ def _run_of_file(path: Path) -> tuple[str, Path]:
     format = None if is_companion else _BY_SUFFIX.get(Path(name).suffix.lower())
     if format:
         return _hdf5_format(path) if format == "hdf5" else format, path
-    if _MONTEPYTHON.search(name) or (beside(folder, _LOG_PARAM) and not name.endswith(".txt")):
+    if _MONTEPYTHON.search(name) and not beside(folder / _root_names(path)[0], ".paramnames"):
+        return "montepython", folder
+    if beside(folder, _LOG_PARAM) and (_MONTEPYTHON.search(name) or not name.endswith(".txt")):
         return "montepython", folder
     if not is_companion and path.stat().st_size and _text_format(path) == "cosmosis":
         return "cosmosis", path
@@ -141,10 +143,17 @@ def _root_names(path: Path) -> list[str]:
 
 
 def _run_of_root(root: Path) -> tuple[str, Path] | None:
+    if beside(root.parent, _LOG_PARAM) and matching(
+        root.parent, rf"{re.escape(root.name)}_?_\w+\.txt"
+    ):
+        return "montepython", root.parent
+    for joined in (root, Path(f"{root}_"), Path(f"{root}-")):
+        if beside(joined, *_MULTINEST):
+            return "multinest", joined
     if beside(root, *_POLYCHORD):
         owner = root.absolute().parent.parent / root.name  # Cobaya keeps raw output in a subfolder
         return ("cobaya", owner) if beside(owner, ".logZ") else ("polychord", root)
-    if beside(root, *_MULTINEST):
+    if beside(root, "dead-birth.txt"):
         return "multinest", root
     files = chain_files(root)
     if not files:

@@ -78,6 +78,8 @@ _HUNDREDFOLD = {
     "cosmomc_theta": _THETA,
     "thetastar": _THETA,
 }
+# MontePython's columns are in these units when near 2, which the quantities themselves never are.
+_USUAL_SCALES = {"A_s": 1e-9, "omega_b": 0.01}
 
 
 def latex_label(name: str) -> str | None:
@@ -119,6 +121,8 @@ def translate(spelling: str, dialect: Dialect, typical: float) -> tuple[str, flo
         return "As", 1e-9
     if name is None:
         return spelling, 1.0
+    if dialect == "class" and key in _USUAL_SCALES and 1 < typical < 5:
+        return name, _USUAL_SCALES[key]
     if key in _HUNDREDFOLD:
         low, high = _HUNDREDFOLD[key]
         factors = [factor for factor in (1.0, 100.0) if low <= typical * factor <= high]

@@ -31,18 +31,16 @@ def nested_draft(
     names_file = beside(root, ".paramnames") or beside(bare, ".paramnames")
     ranges_file = beside(root, ".ranges")
     listed = read_paramnames(names_file)
-    given = list(options.names or listed.names)
-    names = given + default_names(len(parameters))[len(given) :]
-    if options.names and len(given) != len(parameters):
-        names = given
+    given = options.names_for(listed.names)
+    unnamed = default_names(len(parameters))[len(given) :] if given == listed.names else []
+    names = given + unnamed
     draft = draft_of(table, named(names, parameters, names_file or root), root, format)
     draft.add_files(names_file, ranges_file)
     draft.chain_ids, draft.bounds = None, read_ranges(ranges_file).bounds
     draft.derived = {
         name for name, old in zip(names, listed.names, strict=False) if old in listed.derived
     }
-    if given:
-        draft.derived |= set(names[len(given) :])
+    draft.derived |= set(unnamed if given else ())
     draft.priors = {
         name: ParameterPrior("other", *draft.bounds[name])
         for name in names

@@ -34,8 +34,8 @@ def as_chain(
 
     It takes GetDist's MCSamples, anesthetic's samples, Cobaya's collections, ArviZ's data, the
     samplers and results of emcee, dynesty, nautilus and UltraNest, data frames, dictionaries of
-    columns, and arrays of (rows, parameters) or (steps, walkers, parameters). `names` names the
-    parameters, which are p0, p1, ... otherwise. The other options are those of `read_chain`.
+    columns, and arrays of (rows, parameters) or (steps, walkers, parameters). `names` is for
+    parameters without any, which are p0, p1, ... otherwise. The rest is as in `read_chain`.
     """
     if isinstance(source, Chain):
         return replace(source, label=label) if label else source
@@ -118,7 +118,7 @@ def _from_getdist(samples: Any, options: Options) -> Draft:
         samples = samples.copy()
         samples.makeSingle()
     listed, ranges = samples.paramNames.names, samples.ranges
-    names = list(options.names or (parameter.name for parameter in listed))
+    names = options.names_for([parameter.name for parameter in listed])
     label = samples.label or samples.name_tag or UNNAMED
     draft = Draft(
         label=label, columns=named(names, list(samples.samples.T), label), run=Run(format="getdist")
@@ -127,17 +127,17 @@ def _from_getdist(samples: Any, options: Options) -> Draft:
     draft.log_posterior = None if samples.loglikes is None else -samples.loglikes
     for name, parameter in zip(names, listed, strict=True):
         low, high = ranges.getLower(parameter.name), ranges.getUpper(parameter.name)
-        draft.bounds[name] = (-math.inf if low is None else low, math.inf if high is None else high)
+        if low != high:
+            draft.bounds[name] = (
+                -math.inf if low is None else low,
+                math.inf if high is None else high,
+            )
         if parameter.isDerived:
             draft.derived.add(name)
         if parameter.name in getattr(ranges, "periodic", ()):
             draft.periodic.add(name)
-    draft.bounds = {
-        n: e for n, e in draft.bounds.items() if math.isfinite(min(map(abs, e))) and e[0] < e[1]
-    }
-    if (offsets := getattr(samples, "chain_offsets", None)) is not None and offsets[-1] == len(
-        draft
-    ):
+    offsets = getattr(samples, "chain_offsets", None)
+    if offsets is not None and offsets[-1] == len(draft):
         draft.chain_ids = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     properties = samples.properties.params if samples.properties else {}
     draft.burn_in_is_gone = (
@@ -164,8 +164,9 @@ def _from_anesthetic(samples: Any, options: Options) -> Draft:
     return draft
 
 
-def _from_cobaya(collection: Any, options: Options) -> Draft:
-    draft = _from_table(collection.data, replace(options, names=None))
+def _from_cobaya(source: Any, options: Options) -> Draft:
+    collection = source.samples() if hasattr(source, "products") else source
+    draft = _from_table(collection.data, options)
     draft.derived = set(draft.columns) - set(collection.sampled_params)
     draft.record(format="cobaya")
     return draft
@@ -187,7 +188,7 @@ def _from_arviz(data: Any, options: Options) -> Draft:
         for name, g in stored.items()
     }
     library = str(stored["posterior"].attrs.get("inference_library", ""))
-    return arviz.draft_of_groups(groups, library, options, UNNAMED)
+    return arviz.draft_of_groups(groups, library, UNNAMED)
 
 
 def _weighted(samples: Any, options: Options, format: str, **logs: Any) -> Draft:
@@ -228,7 +229,7 @@ def _from_nautilus(sampler: Any, options: Options) -> Draft:
 def _from_ultranest(source: Any, options: Options) -> Draft:
     results = getattr(source, "results", source)
     rows = results["weighted_samples"]
-    options = replace(options, names=options.names or tuple(results["paramnames"]))
+    options = replace(options, names=tuple(options.names_for(results["paramnames"])))
     draft = _weighted(
         rows["points"], options, "ultranest", logl=rows["logl"], weight=rows["weights"]
     )

@@ -9,7 +9,7 @@ import numpy as np
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.run import Run
 from cosmoconcord.io import limits
-from cosmoconcord.io.draft import Draft, Options, label_of, named
+from cosmoconcord.io.draft import Draft, Options, label_of
 from cosmoconcord.io.hdf5 import array, hdf5_file, members
 from cosmoconcord.io.text import plain_name
 
@@ -24,15 +24,13 @@ def read(path: Path, options: Options) -> Draft:
             if name in GROUPS
         }
         library = str(file["posterior"].attrs.get("inference_library", ""))
-    draft = draft_of_groups(groups, library, options, str(path))
+    draft = draft_of_groups(groups, library, str(path))
     draft.label = label_of(path.with_name(Path(plain_name(path)).stem))
     draft.add_files(path)
     return draft
 
 
-def draft_of_groups(
-    groups: Mapping[str, Mapping[str, Any]], library: str, options: Options, label: str
-) -> Draft:
+def draft_of_groups(groups: Mapping[str, Mapping[str, Any]], library: str, label: str) -> Draft:
     """Each element of a variable is one column, such as theta[2]."""
     variables = {n: v for n, v in groups.get("posterior", {}).items() if v.dtype.kind in "fiub"}
     shapes = {values.shape[:2] for values in variables.values()}
@@ -48,8 +46,6 @@ def draft_of_groups(
         for name, values in variables.items()
         for index in np.ndindex(values.shape[2:])
     }
-    if options.names:
-        columns = named(options.names, list(columns.values()), label)
 
     def totals(group: str) -> dict[str, Any]:
         terms = {n: v for n, v in groups.get(group, {}).items() if v.shape[:2] in shapes}

@@ -34,11 +34,14 @@ def read(root: Path, options: Options) -> Draft:
     settings, properties = key_values(settings_file), key_values(properties_file)
     table = read_table(required_chain_files(root))
     parameters = table.columns[2:]
-    names = list(listed.names or options.names or default_names(len(parameters)))
+    names = options.names_for(listed.names) or default_names(len(parameters))
     draft = draft_of(table, named(names, parameters, names_file or root), root, "getdist")
     draft.add_files(*files)
     draft.weights, draft.log_posterior = table.columns[0], -table.columns[1]
-    draft.derived, draft.bounds, draft.periodic = listed.derived, ranges.bounds, ranges.periodic
+    renamed = dict(zip(listed.names, names, strict=False))
+    draft.derived = {renamed[name] for name in listed.derived}
+    draft.bounds = {renamed.get(name, name): edges for name, edges in ranges.bounds.items()}
+    draft.periodic = {renamed.get(name, name) for name in ranges.periodic}
     draft.burn_in_is_gone = properties.get("burn_removed", "F").upper().startswith("T")
     fit, fitted = read_minimum(minimum_file)
     draft.record(latex=listed.latex, fixed=ranges.fixed, best_fit=fit, likelihoods=fitted)
@@ -48,6 +51,8 @@ def read(root: Path, options: Options) -> Draft:
     interpret(draft, properties.get("sampler", "mcmc").lower(), temperature)
     if RECORD_KEY in properties:
         restore_record(draft, properties[RECORD_KEY], properties_file)
+    if re.search(r"__\d+\.txt", table.paths[0].name):
+        draft.note("Without log.param, MontePython's scale is undone only for omega_b and A_s.")
     return draft
 
 

@@ -20,7 +20,6 @@ _QUOTED = r"""['"]([^'"\n]+)['"]"""
 _PARAMETER = re.compile(rf"^ *data\.parameters\[{_QUOTED}\]\s*=\s*\[([^\]]*)\]", re.MULTILINE)
 _ARGUMENT = re.compile(rf"^ *data\.cosmo_arguments\[{_QUOTED}\]\s*=\s*(\S+)", re.MULTILINE)
 _EXPERIMENTS = re.compile(r"^ *data\.experiments\s*=\s*\[([^\]]*)\]", re.MULTILINE)
-_PRODUCT = re.compile(r"(?<!\*)\*(?!\*)")
 
 
 @dataclass(frozen=True)
@@ -84,24 +83,25 @@ def _parameter(entry: str, source: str, *, is_nested: bool) -> _Parameter:
     if low == high == -1:
         low, high = -math.inf, math.inf
     prior = ParameterPrior("uniform", low, high)
-    if is_nested and words[6:7] == ["gaussian"] and len(words) > 8:  # its MCMC ignores these
+    if is_nested and words[6:7] == ["gaussian"] and len(words) > 8:
+        # Its MCMC ignores a Gaussian, and its nested samplers ignore a Gaussian's bounds.
         mean, width = (_arithmetic(word, source) for word in words[7:9])
-        prior = ParameterPrior("gaussian" if width > 0 else "other", low, high, mean, width)
+        prior = ParameterPrior("gaussian" if width > 0 else "other", loc=mean, scale=width)
     return _Parameter(start, prior, scale, words[5], step != 0 and not words[5].startswith("deriv"))
 
 
 def _arithmetic(word: str, source: str) -> float:
     """A number, or a product or quotient of numbers."""
-    top, *bottom = ([number(f) for f in _PRODUCT.split(part)] for part in word.split("/"))
-    factors = [
-        *top,
-        *((f and (1 / f if i == 0 else f)) or None for p in bottom for i, f in enumerate(p)),
-    ]
-    if None in factors:
-        raise InputError(
-            f"{source} holds {word[:40]!r}, and code in log.param is never run. Write the number."
-        )
-    return math.prod(factor for factor in factors if factor is not None)
+    value = 1.0
+    for operator, text in re.findall(r"([*/])([^*/]*)", f"*{word}"):
+        factor = number(text)
+        if factor is None or (operator == "/" and factor == 0):
+            raise InputError(
+                f"{source} holds {word[:40]!r}, and code in log.param is never run. "
+                "Write the number."
+            )
+        value = value * factor if operator == "*" else value / factor
+    return value
 
 
 def _column_names(parameters: dict[str, _Parameter]) -> list[str]:
@@ -171,7 +171,7 @@ def _raw_nested_run(folder: Path, parameters: dict[str, _Parameter]) -> Draft:
     root = _raw_root(folder)
     if not root:
         raise InputError(f"{folder} holds log.param but no chain. Check that the run wrote one.")
-    draft = (multinest if root.parent.name == "NS" else polychord).read(root, Options())
+    draft = (multinest.read if root.parent.name == "NS" else polychord.read)(root, Options())
     spelled = {name.replace("*", ""): name for name in _column_names(parameters)}
     draft.columns = {spelled.get(name, name): column for name, column in draft.columns.items()}
     if draft.columns.keys() != set(spelled.values()):

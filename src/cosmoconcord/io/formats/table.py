@@ -1,10 +1,7 @@
 """Plain tables with named columns: text, CSV, TSV, Parquet, npz and npy."""
 
-import csv
 import math
-import re
 import zipfile
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +10,13 @@ import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.io import limits
-from cosmoconcord.io.blocks import Layout
 from cosmoconcord.io.columns import assign_roles, draft_of_arrays, fields_of, role_of
 from cosmoconcord.io.draft import Draft, Options, draft_of, label_of, named
 from cosmoconcord.io.formats import getdist
+from cosmoconcord.io.layout import layout_of
 from cosmoconcord.io.locate import required_chain_files
 from cosmoconcord.io.table import read_table
-from cosmoconcord.io.text import head, number, opened, plain_name, reporting_damage
-
-_SAMPLE_LINES = 300
-_GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+from cosmoconcord.io.text import opened, plain_name, reporting_damage
 
 
 def read(path: Path, options: Options) -> Draft:
@@ -77,7 +71,7 @@ def _array(stream: Any, path: Path) -> Any:
 
 
 def _text(paths: list[Path], root: Path, options: Options) -> Draft:
-    (header, layout), *others = map(_layout, paths)
+    (header, layout), *others = map(layout_of, paths)
     if any(other != (header, layout) for other in others):
         raise InputError(f"{root}: the numbered tables differ in their columns. Name one of them.")
     if header is None:
@@ -102,78 +96,3 @@ def _text(paths: list[Path], root: Path, options: Options) -> Draft:
     draft.label = str(paths[0])
     assign_roles(draft, options)
     return draft
-
-
-def _layout(path: Path) -> tuple[list[str] | None, Layout]:
-    """The names and form of a table, judged from its first lines. Titles may stand above it."""
-    lines = head(path)[:_SAMPLE_LINES]
-    body = [line.partition("#")[0] for line in lines]
-    body = [line for line in body if line.strip(" \t,;")][-20:]
-    if not body:
-        raise InputError(f"{path} holds no row of numbers. Check that the run wrote its samples.")
-    delimiter = next((d for d in ";\t|," if 2 * sum(d in line for line in body) > len(body)), "")
-    rows = [_cells(line, delimiter) for line in body]
-    rows = [row for row in rows if any(map(_is_number, row))] or rows
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    limits.check_shape(1, width, path)
-    cells = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    filled = [index for index, column in enumerate(cells) if any(column)]
-    text = [i for i, at in enumerate(filled) if not any(map(_is_number, cells[at]))]
-    if len(text) == len(filled):
-        raise InputError(f"{path} holds no row of numbers. Check that it is a table of samples.")
-    header, header_lines = _header(lines, delimiter, width, filled)
-    numeric = [cell for i, at in enumerate(filled) if i not in text for cell in cells[at]]
-    decimal_comma = _has_decimal_comma(numeric, delimiter, path)
-    return header, Layout(len(filled), header_lines, delimiter, decimal_comma, tuple(text), True)
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    if not delimiter:
-        return line.split()
-    cells = next(
-        csv.reader(
-            [line[: csv.field_size_limit()].replace("\0", " ")],
-            delimiter=delimiter,
-            skipinitialspace=True,
-        )
-    )
-    return [cell.strip() for cell in cells]
-
-
-def _is_number(cell: str) -> bool:
-    """Whether a cell is meant as a number, however it is written."""
-    return number(cell) is not None or bool(re.fullmatch(r"[-+−(']*\d[-+\d.,'eE\s%)]*", cell))
-
-
-def _header(
-    lines: list[str], delimiter: str, width: int, filled: list[int]
-) -> tuple[list[str] | None, int]:
-    """The last line of names above the first row of numbers, and its line number."""
-    found: dict[bool, list[Any]] = {False: [], True: []}
-    for index, line in enumerate(lines):
-        is_comment = line.lstrip().startswith("#")
-        cells = _cells(line.lstrip("# "), delimiter)
-        if not is_comment and len(cells) == width and any(map(_is_number, cells)):
-            break
-        names = [cells[at] for at in filled if at < len(cells)]
-        if len(names) < len(filled) or any(cells[width:]):
-            names = line.lstrip("# ").split() if delimiter == "\t" else []
-        if len(names) == len(filled) and all(names[1:]) and not any(map(_is_number, names)):
-            found[is_comment].append((names, index + 1))
-    plain, commented = found[False], found[True]
-    if len(plain) > 1 and any(map(role_of, plain[-2][0])) and not any(map(role_of, plain[-1][0])):
-        return plain[-2][0], plain[-1][1]  # the line below the names gives units or labels
-    with_roles = [header for header in commented if any(map(role_of, header[0]))]
-    names, line_number = (plain or with_roles or commented or [(None, 0)])[-1]
-    return names, line_number
-
-
-def _has_decimal_comma(cells: list[str], delimiter: str, path: Path) -> bool:
-    commas = [cell for cell in cells if "," in cell]
-    unclear = all(map(_GROUPED.fullmatch, commas)) or any("." in cell for cell in cells)
-    if commas and (unclear or delimiter == ","):
-        raise InputError(
-            f"{path}: the comma in {commas[0]} may mark decimals or thousands. "
-            "Save the numbers with decimal points and no grouping."
-        )
-    return bool(commas)

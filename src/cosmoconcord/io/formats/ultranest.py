@@ -28,11 +28,11 @@ def read(folder: Path, options: Options) -> Draft:
     if weighted:
         header = shared_header([weighted])
         table = read_table([weighted], Layout(len(header), header_lines=1))
-        columns = named(options.names or header[2:], table.columns[2:], weighted)
+        columns = named(options.names_for(header[2:]), table.columns[2:], weighted)
         draft = draft_of(table, columns, folder, "ultranest")
         draft.weights, draft.log_likelihood = table.columns[:2]
     elif points is not None:
-        names = options.names or info.get("names") or default_names((len(points) - 3) // 2)
+        names = options.names_for(info.get("names", [])) or default_names((len(points) - 3) // 2)
         columns = named(names, list(points[3:][-len(names) :]), points_file)
         draft = Draft(label=label_of(folder), columns=columns, run=Run(format="ultranest"))
         draft.log_likelihood = points[1]
