@@ -10,10 +10,11 @@ from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.gaussianity import shape_along, why_not_gaussian
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.numerics.arrays import Floats, Ints
-from cosmoconcord.numerics.convolution import Difference, fit_guide
+from cosmoconcord.numerics.convolution import Difference
 from cosmoconcord.numerics.density import Density, gaussian_density
 from cosmoconcord.numerics.density_fit import N_MEMBERS, fit_density
 from cosmoconcord.numerics.frame import whitener_in_order
+from cosmoconcord.numerics.guide import fit_guide
 from cosmoconcord.numerics.linalg import whitener
 from cosmoconcord.numerics.mixture_fit import thin
 from cosmoconcord.numerics.sigma import sigma_from_log_p

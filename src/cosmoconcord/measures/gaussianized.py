@@ -27,7 +27,7 @@ from cosmoconcord.numerics.sigma import chi2_log_sf, sigma_from_log_p
 _POINTS = 1000
 _REPLICATES_A_MEMBER = 8
 _LARGEST_DEPARTURE = 0.02  # nats, of the difference in Ψ from a Gaussian
-_LARGEST_REMAINDER = 0.06  # the variance in Ψ that is not linear in the parameters
+_LARGEST_REMAINDER = 0.06  # the variance in Ψ that is not linear in the parameters, up to 2σ
 _LARGEST_OUTSIDE = 0.01  # of b, beyond an edge of a
 _FURTHEST_EXTRAPOLATION = 0.5  # σ beyond a's outermost samples
 _ROUND_OFF = 1e-12
@@ -90,7 +90,7 @@ def gaussianize(pair: Pair) -> Gaussianized:
     problem = None
     if is_far or weights[np.isinf(log_jacobian)].sum() > _LARGEST_OUTSIDE:
         problem = f"{second} reaches beyond the samples of {first}, where no Gaussian map is known"
-    elif not _is_near_gaussian(images, weights, block, whitener(joint)):
+    elif not _is_near_gaussian(images, weights, block, whitener(joint), float(depth)):
         problem = f"{second} is far from Gaussian in the coordinates that make {first} Gaussian"
     return Gaussianized(moments, loadings, slopes**2, problem)
 
@@ -122,9 +122,13 @@ def _principal_axes(slope: Floats) -> tuple[Floats, Floats]:
     return signs[:, None] * rows, values[::-1]
 
 
-def _is_near_gaussian(images: list[_Image], weights: Floats, block: Ints, white: Floats) -> bool:
-    """Whether b's shape in Ψ matters little beside the width of the difference."""
+def _is_near_gaussian(
+    images: list[_Image], weights: Floats, block: Ints, white: Floats, sigma: float
+) -> bool:
+    """Whether b's shape in Ψ matters little beside the width of the difference, at this σ."""
     features = [cumulant_features(image.points @ white.T, weights, block) for image in images]
     departure = np.median([squared_length(np.hstack(pair)) for pair in features])
     remainder = np.median([np.trace(white @ image.remainder @ white.T) for image in images])
-    return bool(departure < _LARGEST_DEPARTURE and remainder < _LARGEST_REMAINDER)
+    return bool(
+        departure < _LARGEST_DEPARTURE and remainder * max(sigma / 2, 1) ** 2 < _LARGEST_REMAINDER
+    )

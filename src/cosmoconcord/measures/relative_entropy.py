@@ -21,7 +21,7 @@ _POINTS = 30_000
 # The most of b that may lie beyond a's samples, and the relative error of what that adds to D.
 _BEYOND_ONE, _BEYOND_MANY = (0.5, 0.03), (0.1, 1.0)
 _LARGEST_DOUBT = 0.1  # of D
-_LARGEST_OUTSIDE = 0.01  # of b, beyond an edge of a
+_LARGEST_OUTSIDE = 0.002  # of b, beyond an edge of a
 _DEEPEST_MEMBER = 3.0  # in ln density; one this far below the average no longer affects it
 
 

@@ -81,6 +81,12 @@ def excess_moments(z: Floats, share: Floats) -> Floats:
     return np.hstack([_third_moments(z, share) / 2, fourth / 12**0.5])
 
 
+def least_gaussian_axes(z: Floats, share: Floats) -> Floats:
+    """Orthogonal axes (d, d) for whitened columns, from the least Gaussian to the most."""
+    excess = excess_moments(z, share)
+    return np.asarray(np.linalg.eigh(excess @ excess.T)[1].T[::-1])
+
+
 def _third_moments(z: Floats, share: Floats) -> Floats:
     return np.array([((z * (share * row)) @ z.T).ravel() for row in z])
 

@@ -20,43 +20,15 @@ from cosmoconcord.numerics.density import Density, log_mean_exp
 from cosmoconcord.numerics.linalg import transpose
 from cosmoconcord.numerics.mixture import Mixture
 from cosmoconcord.numerics.mixture_fit import fit_mixture
+from cosmoconcord.numerics.moments import kish_size
 
-_GUIDE_ROWS = 2000  # at each temperature
-_GUIDE_SIZE, _GUIDE_STEPS = 16, 15
-_HEAVY_DOF = 12
-_HALOS = 4.0 ** np.arange(1, 6)  # the variances of a heavy-tailed guide's outer components
-_HALO_WEIGHT = 0.25
 _NUMBERS_A_PASS = 1 << 20
 _DRAWS = 8000  # for one precise value
+_ENOUGH_ROWS, _FITTED_ROWS = 200, 400  # effective draws: to stop adapting, and to adapt to
+_ADAPTATIONS, _ADAPTED_SIZE, _ADAPTED_DOF = 6, 3, 10.0
+_FEW_PARAMETERS = 8
 _MEMBER_SHARE = 0.7  # in a variant; the rest is the average, so no variant falls to nothing
 _SMALLEST_RATIO = -600.0
-
-
-def fit_guide(density: Density, rng: np.random.Generator) -> Mixture:
-    """A Gaussian mixture that follows the density and reaches well beyond it."""
-    centre, colour = density.frame.centre, np.linalg.inv(density.frame.white)
-    temperatures = np.geomspace(1, 1 + 12 / len(centre) ** 0.8, 3)
-
-    def concentric(scales: Floats) -> Mixture:
-        covs = scales[:, None, None] * (colour @ colour.T)
-        return Mixture(
-            np.full(len(scales), 1 / len(scales)), np.tile(centre, (len(scales), 1)), covs
-        )
-
-    if density.is_gaussian:
-        return concentric(temperatures)
-    x = np.vstack([density.draw(_GUIDE_ROWS, rng, t) for t in temperatures])
-    z = (x - centre) @ density.frame.white.T
-    weights = 1 / (1 + ((z**2).mean(axis=1) / 100) ** 2)  # a few wild draws must not set the scale
-    core = fit_mixture(x, weights, n_components=_GUIDE_SIZE, rng=rng, steps=_GUIDE_STEPS)
-    if density.dof > _HEAVY_DOF:
-        return core
-    halo = concentric(_HALOS)
-    return Mixture(
-        np.concatenate([(1 - _HALO_WEIGHT) * core.weights, _HALO_WEIGHT * halo.weights]),
-        np.concatenate([core.means, halo.means]),
-        np.concatenate([core.covs, halo.covs]),
-    )
 
 
 def variant_error(values: Floats) -> float:
@@ -79,51 +51,81 @@ class Difference:
         return log_mean_exp(self.terms(offset, rng))
 
     def terms(self, offset: Floats, rng: np.random.Generator) -> Floats:
-        """(draws, variants): logs of independent terms whose mean is p_Δ at one offset."""
-        images = [self._sample((offset + turn)[None], _DRAWS, rng)[1] for turn in self._turns]
-        return np.logaddexp.reduce(images)[:, :, 0].T
+        """(draws, variants): logs of terms whose mean is p_Δ at one offset."""
+        images = [self._overlap(offset + turn, rng)[1] for turn in self._turns]
+        return np.asarray(np.logaddexp.reduce(images).T)
 
     def log_overlaps(
         self, log_factor: Callable[[Floats], Floats], rng: np.random.Generator
     ) -> Floats:
         """The variants of ln ∫ p_a p_b f, given ln f of rows (n, d)."""
-        x, terms = self._sample(np.zeros((1, len(self.periods))), _DRAWS, rng)
-        terms = terms[:, :, 0]
+        x, terms = self._overlap(np.zeros(len(self.periods)), rng)
         inside = np.isfinite(terms[0])
         terms[:, inside] += log_factor(x[inside])
         return log_mean_exp(terms.T)
 
     def survey(self, n: int, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """ln p_Δ and ln of an importance weight, each (variants, n), at offsets far and near."""
-        framed = self._guide.draw(n, rng)
-        offsets = framed @ self._colour.T
-        step = max(_NUMBERS_A_PASS // (draws * max(len(self.periods) ** 2, 64)), 1)
+        offsets = self._guide.draw(n, rng) @ self._colour.T
+        n_parts = 1 + n * draws * max(len(self.periods) ** 2, 64) // _NUMBERS_A_PASS
 
-        def estimate(points: Floats) -> Floats:
-            parts = [self._sample(points[i : i + step], draws, rng)[1] for i in range(0, n, step)]
-            return np.hstack([log_mean_exp(terms.swapaxes(0, 1)) for terms in parts])
+        def estimate(part: Floats) -> Floats:
+            x, repeated = self._draw(part, draws, rng), np.tile(part, (draws, 1))
+            terms = self._log_products(x, repeated) - self._log_guides(x, repeated)
+            ratios = log_mean_exp(terms.reshape(-1, draws, len(part)).swapaxes(0, 1))
+            return np.asarray(ratios + self._log_guide(part))
 
-        images = [estimate(offsets + turn) for turn in self._turns]
-        return np.logaddexp.reduce(images), images[0] - self._log_guide(framed)
+        images = [
+            np.hstack([estimate(part) for part in np.array_split(offsets + turn, n_parts)])
+            for turn in self._turns
+        ]
+        return np.logaddexp.reduce(images), images[0] - self._log_guide(offsets)
 
-    def _sample(self, offsets: Floats, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """n points x for each offset (m, d), and the log terms (variants, n, m) of p_Δ."""
+    def _overlap(self, offset: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Points x (n, d) and their log terms (variants, n) of p_Δ at one offset.
+
+        Where the guides miss the overlap, as far along a curved arm, half of the points are drawn
+        again from a mixture that is moved towards it in steps.
+        """
+        x, norm = self._draw(offset[None], _DRAWS, rng), self._log_guide(offset[None])
+        terms = self._log_products(x, offset) - self._log_guides(x, offset) + norm
+        kept, white = x[::2], self.a.frame.white
+        for _ in range(_ADAPTATIONS):
+            weights = _tempered(terms[0])
+            if weights is None:
+                break
+            size = _ADAPTED_SIZE if len(offset) <= _FEW_PARAMETERS else 1
+            moved = fit_mixture(
+                x @ white.T, weights, n_components=size, rng=rng, dof=_ADAPTED_DOF, steps=8
+            )
+            x = np.vstack([kept, moved.draw(len(kept), rng) @ self._colour.T])
+            both = self._log_guides(x, offset) - norm, moved.mapped(self._colour).log_pdf(x)
+            terms = self._log_products(x, offset) - log_mean_exp(np.array(both))
+        return x, terms
+
+    def _draw(self, offsets: Floats, n: int, rng: np.random.Generator) -> Floats:
+        """n rows x from the guides' overlap at each offset (m, d); the offsets vary fastest."""
         m, d = offsets.shape
         framed = offsets @ self.a.frame.white.T
         intercepts, slopes, roots = self._conditionals
         cumulative = np.cumsum(self._guide.shares(framed), axis=0).T + np.arange(m)[:, None]
         position = np.arange(m) + (np.arange(n)[:, None] + rng.random(m)) / n
         k = np.searchsorted(cumulative.ravel(), position.ravel()) % len(roots)
-        x = intercepts[k] + np.einsum("nij,nj->ni", slopes[k], np.tile(framed, (n, 1)))
-        x += np.einsum("nij,nj->ni", roots[k], rng.normal(size=(n * m, d)))
-        x = self.a.frame.centre + x @ self._colour.T
-        log_a = _log_ratios(self.a, self.guide_a, x)
-        log_b = _log_ratios(self.b, self.guide_b, x - np.tile(offsets, (n, 1)))
-        terms = np.vstack([log_a + log_b[0], log_a[0] + log_b[1:]])
-        return x, terms.reshape(-1, n, m) + self._log_guide(framed)
+        z = intercepts[k] + np.einsum("nij,nj->ni", slopes[k], np.tile(framed, (n, 1)))
+        z += np.einsum("nij,nj->ni", roots[k], rng.normal(size=(n * m, d)))
+        return np.asarray(self.a.frame.centre + z @ self._colour.T)
 
-    def _log_guide(self, framed: Floats) -> Floats:
-        return np.asarray(self._guide.log_pdf(framed) + np.linalg.slogdet(self.a.frame.white)[1])
+    def _log_products(self, x: Floats, offsets: Floats) -> Floats:
+        """The variants of ln p_a(x) p_b(x − δ)."""
+        log_a, log_b = _log_variants(self.a, x), _log_variants(self.b, x - offsets)
+        return np.vstack([log_a + log_b[0], log_a[0] + log_b[1:]])
+
+    def _log_guides(self, x: Floats, offsets: Floats) -> Floats:
+        return self.guide_a.log_pdf(x) + self.guide_b.log_pdf(x - offsets)
+
+    def _log_guide(self, offsets: Floats) -> Floats:
+        white = self.a.frame.white
+        return np.asarray(self._guide.log_pdf(offsets @ white.T) + np.linalg.slogdet(white)[1])
 
     @cached_property
     def _turns(self) -> Floats:
@@ -159,11 +161,21 @@ class Difference:
         return means - np.einsum("kij,kj->ki", slopes, self._guide.means), slopes, roots
 
 
-def _log_ratios(density: Density, guide: Mixture, x: Floats) -> Floats:
-    """ln of density over guide at rows: for the average, then for each member's variant."""
+def _log_variants(density: Density, x: Floats) -> Floats:
+    """ln density at rows: of the average, then of each member's variant."""
     members = density.member_log_pdfs(x)
-    top = np.maximum(members.max(axis=0), -1e300)
-    ratios = np.exp(np.maximum(members - top, _SMALLEST_RATIO))
+    top = members.max(axis=0)
+    ratios = np.exp(np.maximum(members - np.maximum(top, -1e300), _SMALLEST_RATIO))
     mean = ratios.mean(axis=0)
-    variants = np.vstack([mean, mean + _MEMBER_SHARE * (ratios - mean)])
-    return np.asarray(np.log(variants) + (members.max(axis=0) - guide.log_pdf(x)))
+    return np.asarray(np.log(np.vstack([mean, mean + _MEMBER_SHARE * (ratios - mean)])) + top)
+
+
+def _tempered(log_weights: Floats) -> Floats | None:
+    """Weights flattened until enough rows share them; None if they need no help or are past it."""
+    if np.isfinite(log_weights).sum() < 2 * _FITTED_ROWS:
+        return None
+    weights = np.exp(log_weights - log_weights.max())
+    if kish_size(weights) > _ENOUGH_ROWS:
+        return None
+    powers = (np.exp(power * (log_weights - log_weights.max())) for power in 0.7 ** np.arange(60))
+    return next((weights for weights in powers if kish_size(weights) > _FITTED_ROWS), None)

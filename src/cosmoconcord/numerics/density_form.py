@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from cosmoconcord.numerics.arrays import Floats, Ints
-from cosmoconcord.numerics.bends import Bend, excess_moments, fit_bend, whiten
+from cosmoconcord.numerics.bends import Bend, excess_moments, fit_bend, least_gaussian_axes, whiten
 from cosmoconcord.numerics.density import BentMixture
 from cosmoconcord.numerics.frame import Frame
 from cosmoconcord.numerics.mixture_fit import fit_mixture
@@ -56,8 +56,8 @@ class Half:
         return whiten(self.z, self.share)
 
     @cached_property
-    def excess(self) -> Floats:
-        return excess_moments(self.whitened[2], self.share)
+    def axes(self) -> Floats:
+        return least_gaussian_axes(self.whitened[2], self.share)
 
     def fit(self, form: Form, rng: np.random.Generator, steps: int = _STEPS) -> BentMixture:
         """The fit of this form, for columns that already have its bends."""
@@ -68,7 +68,7 @@ class Half:
         if form.focus is not None:
             axes = np.linalg.svd(np.linalg.solve(white.T, form.focus)[None])[2]
         elif form.rank < len(unit):
-            axes = np.linalg.eigh(self.excess @ self.excess.T)[1].T[::-1]
+            axes = self.axes
         mixture = fit_mixture(
             (axes[: form.rank] @ unit).T,
             self.share,
@@ -185,11 +185,12 @@ def _grow(stage: _Stage, rng: np.random.Generator) -> Trial:
 
 def _rank(train: Half, test: Half) -> int:
     """The number of directions whose cumulants stand above the difference between the halves."""
-    (_, white, _), (_, own, unit) = train.whitened, test.whitened
+    (_, white, first), (_, own, second) = train.whitened, test.whitened
     left, _, right = np.linalg.svd(white @ np.linalg.inv(own))
-    other = excess_moments(left @ right @ unit, test.share)
-    signal, noise = train.excess + other, train.excess - other
+    one = excess_moments(first, train.share)
+    other = excess_moments(left @ right @ second, test.share)
+    signal, noise = one + other, one - other
     strengths, axes = np.linalg.eigh(signal @ signal.T)
     floor = np.median(((axes.T @ noise) ** 2).sum(axis=1))
     rank = int((strengths > _SIGNAL_TO_NOISE * floor).sum())
-    return rank + 1 if 1 < rank == len(unit) - 1 else rank  # one axis more costs little
+    return rank + 1 if 1 < rank == len(first) - 1 else rank  # one axis more costs little

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cosmoconcord.numerics.arrays import Bools, Floats
-from cosmoconcord.numerics.bends import excess_moments, whiten
+from cosmoconcord.numerics.bends import least_gaussian_axes, whiten
 from cosmoconcord.numerics.edges import Edges, Opening
 from cosmoconcord.numerics.mixture_fit import thin
 from cosmoconcord.numerics.moments import weighted_moments
@@ -58,8 +58,7 @@ def _oblique_edges(x: Floats, share: Floats, is_fitted: Bools, size: float) -> I
     """
     _, white, z = whiten(x.T, share)
     rows, weights = thin(share, _SEARCH_ROWS)
-    excess = excess_moments(z[:, rows], weights)
-    axes = np.linalg.eigh(excess @ excess.T)[1].T[::-1][:_SEARCH_AXES]
+    axes = least_gaussian_axes(z[:, rows], weights)[:_SEARCH_AXES]
     fitted, held_out, held_share = z[:, is_fitted], z[:, ~is_fitted], share[~is_fitted]
     for axis in [*axes, *-axes]:
         if (trial := _face(fitted, axis)) is None:
