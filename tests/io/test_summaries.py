@@ -45,6 +45,7 @@ def test_several_inline_values_are_independent():
         ("H0=73+-0", "positive error"),
         ("H0=73+-1,H0=70+-1", "twice"),
         ("H0=73+-1,h=0.7+-0.1", "twice"),
+        ("", "path is empty"),
         ("chains/w=-1/run", "neither a file"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import Any
 
@@ -80,23 +81,24 @@ def to_getdist(posterior: Posterior, *, rng: Seed = DEFAULT_SEED) -> Any:
         return [values[rows] for rows in parts] if len(parts) > 1 else np.array(values)
 
     (weights, minus_log_posterior, *columns), labels = getdist_columns(chain)
-    return MCSamples(
-        samples=by_chain(np.column_stack(columns)),
-        weights=by_chain(weights),
-        loglikes=None if chain.log_likelihood is None else by_chain(minus_log_posterior),
-        names=list(labels),
-        labels=list(labels.values()),
-        ranges={
-            getdist_name(name): [
-                *(end if math.isfinite(end) else None for end in ends),
-                *["periodic"] * (name in chain.periodic),
-            ]
-            for name, ends in chain.bounds.items()
-        },
-        label=chain.label,
-        sampler=GETDIST_SAMPLERS[chain.run.sampling],
-        settings={"ignore_rows": 0},
-    )
+    with redirect_stdout(None):  # GetDist announces that it cuts no burn-in
+        return MCSamples(
+            samples=by_chain(np.column_stack(columns)),
+            weights=by_chain(weights),
+            loglikes=None if chain.log_likelihood is None else by_chain(minus_log_posterior),
+            names=list(labels),
+            labels=list(labels.values()),
+            ranges={
+                getdist_name(name): [
+                    *(end if math.isfinite(end) else None for end in ends),
+                    *["periodic"] * (name in chain.periodic),
+                ]
+                for name, ends in chain.bounds.items()
+            },
+            label=chain.label,
+            sampler=GETDIST_SAMPLERS[chain.run.sampling],
+            settings={"ignore_rows": 0},
+        )
 
 
 def _from_table(source: Any, options: Options) -> Draft:

@@ -41,7 +41,7 @@ def read_chain(
 
     `chain.run` lists the files read, the rows cut and what was assumed.
     """
-    posterior = _read(Path(path), format, checked_options(burn_in, names, weight_column))
+    posterior = _read(path, format, checked_options(burn_in, names, weight_column))
     if not isinstance(posterior, Chain):
         raise InputError(f"{path} is a summary without samples. Read it with `read_posterior`.")
     return posterior
@@ -68,7 +68,7 @@ def read_posterior(
     options = checked_options(burn_in, names, weight_column)
     if isinstance(source, str) and _is_inline(source):
         return parse_inline(source)
-    return _read(Path(source), format, options)
+    return _read(source, format, options)
 
 
 def _is_inline(text: str) -> bool:
@@ -78,9 +78,12 @@ def _is_inline(text: str) -> bool:
     return not glob.glob(f"{glob.escape(text)}*")  # noqa: PTH207
 
 
-def _read(path: Path, format: str | None, options: Options) -> Posterior:
+def _read(source: str | os.PathLike[str], format: str | None, options: Options) -> Posterior:
+    if source == "":
+        raise InputError("The path is empty. Give a run's root, folder or file.")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111  (pathlib raises for unknown users)
     with _reporting(path):
-        format, where = locate(path.expanduser(), format)
+        format, where = locate(path, format)
         if format == "margestats":
             return read_margestats(where)
         if format == "yaml":
