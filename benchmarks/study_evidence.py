@@ -21,24 +21,25 @@ from linear_models import random_model, three_chains
 
 
 def evidence_accuracy(repeats=10):
-    print("| Shape | Parameters | RMS miss | Largest miss | Mean quoted error | Within 2 errors |")
-    for d in (6, 20):
+    print("| Shape | Parameters | Steps | RMS miss | Largest | Mean error | Within 2 errors |")
+    for d, thin in ((6, 1), (20, 1), (20, 5)):
         for shape, cut in [*((shape, np.inf) for shape in SHAPES), ("gaussian", 0.0)]:
             results = []
             for seed in range(1000, 1000 + repeats):
-                chain, truth = curved_chain(shape, d, np.random.default_rng(seed), cut=cut)
+                rng = np.random.default_rng(seed)
+                chain, truth = curved_chain(shape, d, rng, thin=thin, cut=cut)
                 found = evidence(chain, rng=seed).log_evidence
                 results.append((abs(found.value - truth), found.error))
             miss, error = np.transpose(results)
             print(
-                f"| {shape if cut else 'cut through the peak'} | {d} "
+                f"| {shape if cut else 'cut through the peak'} | {d} | {20_000 * thin:,} "
                 f"| {np.sqrt((miss**2).mean()):.3f} | {miss.max():.3f} | {error.mean():.3f} "
                 f"| {(miss < 2 * error).sum()} of {repeats} |",
                 flush=True,
             )
 
 
-def calibration(repeats=400):
+def calibration(repeats=200):
     print("| Parameters | Measure | Share with p < 0.05 | p of a KS test for uniformity |")
     for d in (1, 3, 10):
         rng = np.random.default_rng(d)

@@ -38,7 +38,9 @@ def log_posterior_of(posterior: Posterior) -> Floats:
 def log_evidence_from_samples(marginal: Marginal) -> Estimate:
     """ln Z of a chain, given as its marginal in all the sampled parameters."""
     log_posterior = log_posterior_of(marginal.source)[marginal.rows]
-    check_enough_samples(marginal)
+    check_enough_samples(Marginal(marginal.source, marginal.names[:1]))
+    gap_error = _UNSEEN_GAPS * len(marginal.names) / marginal.effective_size
+    _check_precise_enough(marginal, gap_error)
     check_covariance(marginal.cov, marginal.names, marginal.label)
     level = float(marginal.weights @ log_posterior)
     log_posterior = log_posterior - level
@@ -62,16 +64,20 @@ def log_evidence_from_samples(marginal: Marginal) -> Estimate:
         _CROSS_FITTING * _sampling_error(marginal, ratios / mean, segment),
         *(target.draw_error / 2 for target in targets),
         sum(target.edge_error for target in targets) / 2,
-        _UNSEEN_GAPS * len(marginal.names) / marginal.effective_size,
+        gap_error,
     )
+    _check_precise_enough(marginal, error)
+    log_inverse = math.log(mean) + log_ratios.max() - float(log_det(marginal.cov)) / 2
+    return Estimate(level - log_inverse, error)
+
+
+def _check_precise_enough(marginal: Marginal, error: float) -> None:
     if error > _LARGEST_ERROR:
         raise NotApplicable(
             f"{marginal.label}: its samples are too few for an evidence in {len(marginal.names)} "
             f"parameters of this shape (the error would be over {_LARGEST_ERROR}). Run a longer "
             "chain, or a nested sampler."
         )
-    log_inverse = math.log(mean) + log_ratios.max() - float(log_det(marginal.cov)) / 2
-    return Estimate(level - log_inverse, error)
 
 
 def _whitened_box(marginal: Marginal, white: Floats) -> HalfSpaces:

@@ -23,6 +23,7 @@ _DRAWS = 30_000
 _MOST_COMPONENTS, _MIXTURE_STEPS = 20, 12
 _SAMPLES_A_COMPONENT = 50
 _MOST_ADDED_VARIANCE = 6.0
+_FADED_A_NAT, _MOST_FADED = 1.3, 0.75  # shares of the rows, by the surrogate's misfit
 _ROWS_A_PASS = 1 << 14
 _MISSING_SAMPLES = 6  # beyond a plane, before it counts as an edge
 _UNSEEN_EDGES = 0.25  # of the mass that slanted edges remove, since planes miss some of a curve
@@ -119,7 +120,7 @@ def _fit_shape(
         replace(mixture, covs=_narrowing(d, size, is_cut=is_cut) * mixture.covs),
         surrogate,
         balance=float(np.median(rows.log_posterior - mixture.log_pdf(rows.z))),
-        floor=float(np.quantile(rows.log_posterior, min(misfit, 0.5))),
+        floor=float(np.quantile(rows.log_posterior, min(_FADED_A_NAT * misfit, _MOST_FADED))),
     )
 
 
