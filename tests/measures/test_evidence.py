@@ -161,4 +161,4 @@ def test_samples_reproduce_the_stored_evidences_of_des_and_desi(data, folder, mo
 
 def test_stripped_nuisance_columns_are_refused(data):
     with pytest.raises(cc.NotApplicable, match="lacks the columns of 21 sampled"):
-        evidence(read_chain(data / "planck18-des-y1" / "Planck18TTTEEE"))
+        evidence(data / "planck18-des-y1" / "Planck18TTTEEE")

@@ -13,6 +13,7 @@ from cosmoconcord.core.marginal import Marginal, seed_from
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
+from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.evidence_likelihoods import likelihood_moments
 from cosmoconcord.measures.evidence_priors import cut_notes
 from cosmoconcord.measures.evidence_samples import log_evidence_from_samples, log_posterior_of
@@ -71,6 +72,7 @@ def evidence(chain: Posterior, *, method: str = "auto", rng: Seed = DEFAULT_SEED
     within which the prior is then flat.
     """
     check_choice(method, METHODS, "method")
+    chain = read_posterior(chain)
     if not isinstance(chain, Chain):
         raise NotApplicable(
             f"{chain.label} is a summary, which holds no evidence. Give the chain behind it."

@@ -17,7 +17,7 @@ from cosmoconcord.measures.evidence_overlap import (
 )
 from cosmoconcord.measures.evidence_priors import check_same_prior, cut_notes
 from cosmoconcord.measures.evidence_shared_prior import check_prior_is_known
-from cosmoconcord.measures.gaussianity import departure, why_not_gaussian
+from cosmoconcord.measures.gaussianity import departure, is_gaussian, why_not_gaussian
 from cosmoconcord.measures.pair import Pair, prepare_pair
 from cosmoconcord.measures.suspiciousness import Suspiciousness, from_change, suspiciousness_of
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
@@ -112,7 +112,7 @@ def _from_overlap(
             f"{listing(omitted, 6)}, which would change it if they are the same parameters.",
         )
         calibration = None  # the joint run's covers every parameter
-    if why_not_gaussian(pair):
+    if why_not_gaussian(pair) or not (is_gaussian(pair.a) and is_gaussian(pair.b)):
         return _result("densities", fitted_log_r(pair), calibration, notes)
     log_r, change = gaussian_log_r(pair)
     calibration = calibration or from_change(change)

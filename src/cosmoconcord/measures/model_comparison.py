@@ -15,6 +15,7 @@ from cosmoconcord.core.marginal import seed_from
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import numbers
+from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.evidence import Evidence, evidence, signed_sum
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
@@ -110,7 +111,7 @@ def compare_models(
     prior_odds : one positive number for each model, on any scale; equal by default
     method : where each ln Z comes from, as in `evidence`
     """
-    runs = list(chains.values() if isinstance(chains, Mapping) else chains)
+    runs = list(map(read_posterior, chains.values() if isinstance(chains, Mapping) else chains))
     if len(runs) < 2:
         raise InputError("A Bayes factor needs at least two runs. Give one for each model.")
     labels = _distinct(list(chains) if isinstance(chains, Mapping) else [r.label for r in runs])

@@ -13,6 +13,7 @@ from cosmoconcord.core.estimate import Estimate, Significance
 from cosmoconcord.core.marginal import Marginal, once, seed_from
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Tension
+from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.evidence_likelihoods import (
     LikelihoodMoments,
     check_joint,
@@ -67,7 +68,7 @@ def suspiciousness(
     seed = seed_from(rng)
     runs = [
         Marginal(run, run.sampled or run.names, seed + offset)
-        for offset, run in enumerate((a, b, *more, joint), start=1)
+        for offset, run in enumerate(map(read_posterior, (a, b, *more, joint)), start=1)
     ]
     return _suspiciousness(runs[:-1], runs[-1])
 
