@@ -37,8 +37,8 @@ def datasets(d, tightness=1.0):
     return sets, {f"x{i}": uniform(-HALF_WIDTH, 2 * HALF_WIDTH) for i in range(d)}
 
 
-def nested_run(d, parts, seed=0):
-    """dynesty with 500 live points on these experiments together; ln L is −χ²/2."""
+def nested_run(d, parts, seed=0, n_live=500):
+    """dynesty on these experiments together; ln L is −χ²/2."""
     import dynesty
     import numpy as np
 
@@ -50,7 +50,7 @@ def nested_run(d, parts, seed=0):
         log_likelihood,
         lambda unit: HALF_WIDTH * (2 * unit - 1),
         d,
-        nlive=500,
+        nlive=n_live,
         rstate=np.random.default_rng(seed),
     )
     sampler.run_nested(print_progress=False)

@@ -15,7 +15,7 @@ from cosmoconcord.simulation.surprise_observed import Observed
 D, BANK_SIZE = 4, 32_768
 
 
-def compare(tightness, n_mocks):
+def compare(tightness, n_mocks, n_live=500):
     """Rows of our D, dynesty's and its error, in bits."""
     rng = np.random.default_rng(0)
     sets, prior = datasets(D, tightness)
@@ -30,9 +30,9 @@ def compare(tightness, n_mocks):
     ours = statistics.in_all_parameters(job.compared(mocks, 1, rng)[0])
 
     first, (_, error, predict) = experiments(D, tightness)
-    before, rows = nested_run(D, [first]), []
+    before, rows = nested_run(D, [first], 0, n_live), []
     for seed, data in enumerate(error * mocks.data):
-        run = nested_run(D, [first, (data, error, predict)], seed + 1)
+        run = nested_run(D, [first, (data, error, predict)], seed + 1, n_live)
         log_l = -0.5 * (((predict(run.samples) - data) / error) ** 2).sum(axis=1)
         theirs = run.importance_weights() @ log_l - run.logz[-1] + before.logz[-1]
         rows.append([ours[seed], theirs, np.hypot(run.logzerr[-1], before.logzerr[-1])])

@@ -45,7 +45,7 @@ if __name__ == "__main__":
     options = {"prior": prior, "n_mocks": parser.parse_args().mocks}
     print(
         cc.simulate_surprise(
-            first, second, relation="update", others=False, bank_size=4096, **options
+            first, second, relation="update", others=False, bank_size=8192, **options
         )
     )
     print(cc.goodness_of_fit([first, second], refit="linear", **options))

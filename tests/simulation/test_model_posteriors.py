@@ -1,4 +1,4 @@
-"""Distances, `sample_posterior`, and single mock posteriors against a nested sampler."""
+"""Distances, and `sample_posterior`."""
 
 import runpy
 from pathlib import Path

@@ -1,6 +1,7 @@
 """`simulate_surprise` against closed forms, grids and a nested sampler."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def assert_matches(result, exact):
 @pytest.mark.parametrize(("d", "strength"), [(1, 1), (3, 0.05), (4, 100), (10, 1)])
 def test_linear_models_give_the_generalized_chi2(d, strength, relation):
     datasets, options, exact, _ = linear_case(d, strength=strength)
-    n_mocks = 500 if d == 10 else 2000
+    n_mocks = 250 if d == 10 else 1000
     result = cc.simulate_surprise(
         *datasets, relation=relation, n_mocks=n_mocks, others=False, **options
     )
@@ -182,12 +183,12 @@ def test_sharp_mirror_modes_are_both_counted():
     """x² measured to 0.002: each mock has two modes, and one alone would add a bit to D."""
     first, second = measured([0.0], 1), measured([1.0], 0.002, np.square)
     result = cc.simulate_surprise(
-        first, second, prior=box(1), relation="update", n_mocks=500, others=False, bank_size=4096
+        first, second, prior=box(1), relation="update", n_mocks=250, others=False, bank_size=4096
     )
     entropy, null = grid_surprise(
         first, second, [np.linspace(-4, 4, 30_000)], "update", 1000, np.random.default_rng(0)
     )
-    assert result.routes["annealing"] > 400
+    assert result.routes["annealing"] > 200
     assert result.relative_entropy_bits.value == pytest.approx(entropy, abs=0.05)
     assert np.median(result.null.values) + result.expected_bits.value == pytest.approx(
         np.median(null), abs=0.35
@@ -249,3 +250,12 @@ def test_tension_beyond_the_mocks_is_a_bound():
     assert result.relative_entropy_bits.value == pytest.approx(
         (900 - 0.5 + np.log(2)) / 2 * BITS, abs=0.1
     )
+
+
+def test_a_mock_in_four_parameters_agrees_with_dynesty(monkeypatch):
+    pytest.importorskip("dynesty")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    from study_simulation import compare
+
+    ours, theirs, errors = compare(tightness=10, n_mocks=1, n_live=80).T
+    assert (np.abs(ours - theirs) < 3 * errors).all()

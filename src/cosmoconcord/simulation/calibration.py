@@ -14,7 +14,7 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result, Tension
 from cosmoconcord.simulation.best_fits import compare_best_fits
 from cosmoconcord.simulation.dataset import Dataset
-from cosmoconcord.simulation.goodness import goodness_of_fit
+from cosmoconcord.simulation.goodness import check_refit, goodness_of_fit
 from cosmoconcord.simulation.problem import named
 from cosmoconcord.simulation.surprise import simulate_surprise
 
@@ -83,10 +83,11 @@ def plan(
         raise InputError(
             f"There is no simulation {listing(unknown)}. Choose from {listing(PARTS)}."
         )
+    check_refit(refit)
     first, second = model["first"], model.get("second")
     given = [first] if second is None else [first, second]
     datasets: Sequence[Dataset] = named(given[1:] if isinstance(first, Posterior) else given)
-    options = {"prior": model["prior"], "constraint": model.get("constraint")}
+    options: dict[str, Any] = {"prior": model["prior"], "constraint": model.get("constraint")}
     together = options | {"cross_cov": model.get("cross_cov")}
     calls: dict[str, Callable[..., Tension]] = {}
     if "surprise" in parts and second is not None:

@@ -99,8 +99,7 @@ def goodness_of_fit(
     a global fit of each mock, "linear" for a fit of the model linearized at the best fit, and
     "none" to keep the best fit, which tests only the noise. Other options: `simulate_surprise`.
     """
-    if refit not in REFITS:
-        raise InputError(f"refit is {refit!r}. Give 'full', 'linear' or 'none'.")
+    check_refit(refit)
     n_mocks = checked_mocks(n_mocks)
     seed, generator = seeded(rng)
     with working(executor) as (workers, tally):
@@ -148,6 +147,11 @@ def goodness_of_fit(
         n_mocks=n_mocks,
         model_calls=tally.calls + (calls if refit == "full" else 0),
     )
+
+
+def check_refit(refit: str) -> None:
+    if refit not in REFITS:
+        raise InputError(f"refit is {refit!r}. Give 'full', 'linear' or 'none'.")
 
 
 def _mock_chi2(

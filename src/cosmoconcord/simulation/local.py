@@ -60,13 +60,13 @@ def points_around(
     lower, upper = (
         np.tile([[-np.inf], [np.inf]], d) if within is None else (within.lower, within.upper)
     )
-    is_near = (np.minimum(centre - lower, upper - centre)[:, -f:] < reach).any(axis=0)
+    is_near = np.minimum(centre - lower, upper - centre)[:, -f:] < reach
     x, z, density = np.empty((d, m, p)), np.empty((m, f, p)), np.ones((m, p))
     x[:] = centre.T[:, :, None]
     for i, axis in enumerate(range(d - f, d)):
         x[axis] += (root[:, i : i + 1, :i] @ z[:, :i])[:, 0]
         level, width = unit[..., i], root[:, i, i, None]
-        if is_near[i]:
+        if is_near[:, i].any():
             low = special.expit(np.clip((lower[axis] - x[axis]) / width, -30, 12))
             mass = special.expit(np.clip((upper[axis] - x[axis]) / width, -12, 30)) - low
             level = np.clip(low + level * mass, 1e-15, 1 - 1e-15)

@@ -21,6 +21,7 @@ from cosmoconcord.simulation.summaries import Summaries
 ROUTES = ("bank", "own proposal", "annealing")
 _BY_OWN_PROPOSAL, _BY_ANNEALING = 1, 2
 _ENOUGH_POINTS = 128
+_TOO_FEW = slice(2)  # bank points that serve no mock, at no cost
 _MOST_OWN_POINTS = 2048
 _PILOTS, _STARTS = 24, 8
 
@@ -41,6 +42,7 @@ class MockPosteriors:
     problem: Problem
     bank: Bank
     has_one_mode: bool
+    is_bank_useful: bool
     n_own: int  # the points of a mock's first own proposal
     enough: int = _ENOUGH_POINTS  # effective points from the bank
     tries_one_replicate: bool = True
@@ -53,7 +55,9 @@ class MockPosteriors:
         others = bank.base.x[rng.integers(len(bank.base.x), size=(len(hard), _STARTS))]
         starts = np.concatenate([pilots.truths[hard, None], others], axis=1)
         is_single = has_one_mode(problem, problem.with_last(pilots.data[hard]), starts)
-        return cls(problem, bank, is_single, _ENOUGH_POINTS * (1 if problem.space.size <= 4 else 4))
+        is_useful = bool(sizes.max() * N_REPLICATES > _ENOUGH_POINTS / 2)
+        n_own = _ENOUGH_POINTS * (1 if problem.space.size <= 4 else 4)
+        return cls(problem, bank, is_single, is_useful, n_own)
 
     def harder(self, *, on_bank: bool) -> Self:
         """Uses all of the bank from the start, or asks for four times the points."""
@@ -72,7 +76,7 @@ class MockPosteriors:
     ) -> tuple[Summaries, Ints]:
         """Summaries, and the index in `ROUTES` of each. The bank lends at most `n_replicates`."""
         points, wide = self.bank.replicate(replicate), self.bank.replicate(replicate, n_replicates)
-        result = self.bank.reweight(mocks.data, points, rng)
+        result = self.bank.reweight(mocks.data, points if self.is_bank_useful else _TOO_FEW, rng)
         is_wanting = (result.size < self.enough) | (not self.tries_one_replicate)
         is_within_reach = result.size * n_replicates > 0.7 * self.enough
         if len(rows := np.flatnonzero(is_wanting & is_within_reach)):

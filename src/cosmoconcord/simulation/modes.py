@@ -30,7 +30,7 @@ class Modes:
         """The inverse Hessians, with a ridge that keeps them positive definite."""
         ridge = 1e-11 * np.eye(self.hessian.shape[1]) * _scales(self.hessian)[:, None, :]
         inverse = np.linalg.inv(self.hessian + ridge)
-        return np.asarray(inverse + inverse.swapaxes(1, 2)) / 2
+        return np.asarray((inverse + inverse.swapaxes(1, 2)) / 2)
 
 
 def find_modes(

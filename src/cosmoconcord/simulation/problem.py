@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -159,9 +159,9 @@ def check_prior(prior: object) -> None:
         )
 
 
-def named(datasets: Dataset | Sequence[Dataset]) -> tuple[Dataset, ...]:
+def named(datasets: object) -> tuple[Dataset, ...]:
     """The data sets, with a name of its own for each."""
-    sets = tuple(datasets) if isinstance(datasets, Sequence) else (datasets,)
+    sets: tuple[Any, ...] = tuple(datasets) if isinstance(datasets, Sequence) else (datasets,)
     if not sets or not all(isinstance(dataset, Dataset) for dataset in sets):
         kinds = ", ".join(type(dataset).__name__ for dataset in sets) or "nothing"
         raise InputError(f"Expected Dataset(data, cov, predict), but got {kinds}.")

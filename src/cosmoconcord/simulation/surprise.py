@@ -93,7 +93,7 @@ def simulate_surprise(
             bank_size=bank_size,
             rng=for_mocks,
         )
-        inputs = [joint.observed, observed.relative_entropy.value]
+        inputs: list[ArrayLike] = [joint.observed, observed.relative_entropy.value]
         rows, calls = Blocks(job, n_mocks, joint.block_size, seed).run(
             workers, progress=progress, checkpoint=checkpoint, inputs=inputs
         )

@@ -84,7 +84,7 @@ class SurpriseMocks:
             log_l = statistics.log_ratio(joint.truths[:, None], data, rng)[0][:, 0]
         nested = log_l - compared.log_z + statistics.reference.log_z
         is_observed = np.isclose(own.data, statistics.second.observed, rtol=1e-12, atol=0).all(1)
-        others = np.empty((size, 0))
+        others: Floats = np.empty((size, 0))
         if self.other is not None:
             others = statistics.others(compared, self.other(other_mocks, block + 1, other_rng)[0])
         controls = self.controls(joint.data)

@@ -45,7 +45,7 @@ class Term:
     def predict(self, theta: Floats) -> Floats:
         """Predictions (n, k) at rows (n, d) of the whole space."""
         values = model_calls.predict(self.dataset, theta[:, self.columns], self.names)
-        return self.whiten(values, self.given and self.given.predict(theta))
+        return self.whiten(values, None if self.given is None else self.given.predict(theta))
 
     def whiten(self, values: Floats, given: Floats | None = None) -> Floats:
         white = values if self.whitener is None else values @ self.whitener.T

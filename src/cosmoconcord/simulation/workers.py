@@ -5,7 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.simulation.dask_jobs import resident
 from cosmoconcord.simulation.limits import MOST_WORKERS, checked_count
 from cosmoconcord.simulation.model_calls import Tally, counting
 
@@ -38,8 +39,9 @@ class Workers:
     def __init__(self, engine: Engine) -> None:
         import loky
 
-        if hasattr(engine, "get_executor"):  # a Dask client
-            engine = engine.get_executor(pure=False)
+        self._client: Any = engine if hasattr(engine, "get_executor") else None  # Dask's
+        if self._client is not None:
+            engine = self._client.get_executor(pure=False)
         self._executor = engine if isinstance(engine, Executor) else None
         self._is_automatic = engine is None
         self._n_processes: int = loky.cpu_count()
@@ -95,11 +97,16 @@ class Workers:
         """A dead worker breaks its pool, so what is left then goes to fresh local processes."""
         for _ in range(_MOST_RESTARTS):
             try:
-                yield from _completed(self._executor or self._processes(), job, tasks)
+                with (
+                    resident(self._client, job)
+                    if self._client is not None
+                    else nullcontext(job) as sent
+                ):
+                    yield from _completed(self._executor or self._processes(), sent, tasks)
                 return
             except BrokenExecutor:
                 self.close()
-                self._executor = None
+                self._executor = self._client = None
             except pickle.PicklingError as error:
                 raise InputError(
                     f"The model cannot be sent to other processes ({error}). Create such objects "
