@@ -21,10 +21,33 @@ def stationary(rng, n_chains, d, correlation):
     return lfilter([1.0], [1.0, -correlation], noise, axis=1)
 
 
-def cuts_of(x, with_likelihood):
+def metropolis(rng, log_density, n_chains):
+    """Random-walk chains in four parameters, after a warm-up as long as what is kept."""
+    x, rows = np.ones((n_chains, 4)), []
+    for _ in range(2 * N_ROWS):
+        proposal = x + 0.8 * rng.normal(size=x.shape)
+        accepted = np.log(rng.random(n_chains)) < log_density(proposal) - log_density(x)
+        x = np.where(accepted[:, None], proposal, x)
+        rows.append(x)
+    return np.stack(rows[N_ROWS:], axis=1)
+
+
+def gaussian(x):
+    return -0.5 * (x**2).sum(axis=1)
+
+
+def curved(x):
+    return gaussian(x[:, [0, 2, 3]]) - 2 * (x[:, 1] - x[:, 0] ** 2) ** 2
+
+
+def heavy_tailed(x):
+    return -3.5 * np.log1p((x**2).sum(axis=1) / 3)
+
+
+def cuts_of(x, with_likelihood, log_density=gaussian):
     flat = x.reshape(-1, x.shape[2])
     chains = np.arange(len(flat)).reshape(x.shape[:2])
-    log_likelihood = -0.5 * (flat**2).sum(axis=1) if with_likelihood else None
+    log_likelihood = log_density(flat) if with_likelihood else None
     return np.array(burn_in_rows(list(chains), list(flat.T), np.ones(len(flat)), log_likelihood))
 
 
@@ -34,6 +57,10 @@ def main(n_runs):
     for shape in SHAPES:
         alarms = [cuts_of(stationary(rng, *shape), run % 2).any() for run in range(n_runs)]
         print(f"  {shape}: {np.mean(alarms):.1%}")
+    for density in (curved, heavy_tailed):
+        runs = np.split(metropolis(rng, density, 4 * n_runs), n_runs)
+        alarms = [cuts_of(x, run % 2, density).any() for run, x in enumerate(runs)]
+        print(f"  4 Metropolis chains, {density.__name__}: {np.mean(alarms):.1%}")
     print("offset, e-folding rows, in each of 4 chains: bias left (median, worst); rows cut")
     for offset, duration in TRANSIENTS:
         transient = offset * np.exp(-np.arange(N_ROWS) / duration)

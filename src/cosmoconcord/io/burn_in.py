@@ -22,7 +22,7 @@ _MOST_PARAMETERS = 100
 _ROUNDS = 6
 _THRESHOLD, _FOLLOW_UP = 5.0, 3.0  # standard errors
 _DOUBT = 30  # over the number of independent points: how far their noise may be underrated
-_CLIP = 3.0  # standard deviations; keeps a heavy tail from passing for a trend
+_CLIP = 2.0  # standard deviations; keeps a heavy tail from passing for a trend
 
 
 def burn_in_rows(
@@ -130,8 +130,9 @@ def _climbs(height: Floats, highest_floor: float) -> Ints:
     n_points = height.shape[1]
     lows, medians = np.quantile(_late(height), [0.16, 0.5], axis=1)
     is_stuck = medians < np.quantile(medians, 0.75) - 8 * np.median(medians - lows) - 20
-    low, median = np.quantile(_late(height)[~is_stuck], [0.16, 0.5])
-    floor = min(median - 4.5 * (median - low) - 6, highest_floor)  # p < 1e-5 for any χ²
+    lowest, low, median = np.quantile(_late(height)[~is_stuck], [0.002, 0.16, 0.5])
+    gap = max(4.5 * (median - low) + 6, 1.5 * (median - lowest))  # any χ², or a heavier tail
+    floor = min(median - gap, highest_floor)
     target = np.where(height.max(axis=1) >= median, median, floor)
     reached = height >= target[:, None]
     arrival = np.where(reached.any(axis=1), reached.argmax(axis=1), n_points)
@@ -144,7 +145,7 @@ def _drifts(series: Floats, thresholds: Floats) -> Ints:
     noise = _long_run_variance(clipped)
     noise = np.maximum(noise, np.median(noise, axis=0) / 2)  # a square decorrelates twice as fast
     noise *= 1 + _DOUBT * np.minimum(noise / _late(clipped)[0].size, 0.05)
-    own_noise = np.maximum(noise, np.median(noise, axis=1, keepdims=True))
+    own_noise = np.maximum(noise, np.quantile(noise, 0.9, axis=1, keepdims=True))
     own = _drift(clipped, 1.0, own_noise, n_chains, thresholds)
     together = clipped.mean(axis=1, keepdims=True)
     noise = np.maximum(_long_run_variance(together), noise.mean(axis=1, keepdims=True) / n_chains)
