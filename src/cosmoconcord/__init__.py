@@ -19,7 +19,7 @@ _PUBLIC = {
     "core.estimate": ["Estimate", "Significance"],
     "core.gaussian": ["Gaussian"],
     "core.prior": ["ParameterPrior", "Prior"],
-    "io.derive": ["derive", "rename"],
+    "io.derive": ["derive", "rename", "with_derived"],
     "io.objects": ["as_chain", "to_getdist"],
     "io.read": ["read_chain", "read_posterior"],
     "io.write": ["write_chain"],

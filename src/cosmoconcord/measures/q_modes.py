@@ -8,16 +8,12 @@ import numpy as np
 from cosmoconcord.core.estimate import Estimate, Significance
 from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.pair import Pair
-from cosmoconcord.measures.surprise_null import Moments, Null, QuadraticForms, log_mean
+from cosmoconcord.measures.surprise_null import Moments, Null, QuadraticForms, log_mean, noise_floor
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.linalg import whitener
 from cosmoconcord.numerics.sigma import chi2_log_sf
 
 RAVERI_AND_HU = "Raveri and Hu 2019, arXiv:1806.04649"
-
-# The least variance of a mode, as a share of the reference's, that rounding cannot explain.
-_ROUND_OFF, _PUBLISHED_ROUNDING = 1e-9, 0.05
-_NOISE_QUANTILE = 0.95
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,7 +52,7 @@ def chi2_over_modes(
     white = whitener(reference)
     whitened = white @ variance @ white.T
     shares, axes = np.linalg.eigh(whitened[0])
-    kept = shares > (_noise_floor(pair, whitened) if least_share is None else least_share)
+    kept = shares > (noise_floor(pair.marginals, whitened) if least_share is None else least_share)
     if not kept.any():
         reason = (
             f"{pair.a.label} and {pair.b.label} leave no direction in which the expected shift "
@@ -72,13 +68,6 @@ def chi2_over_modes(
     replicates = _replicated_statistic(shift, cov)
     error = Significance.from_replicates(log_p, chi2_log_sf(replicates, dof)).sigma_error
     return Estimate.from_replicates(q, replicates), dof, Significance(log_p, error)
-
-
-def _noise_floor(pair: Pair, variance: Floats) -> float:
-    largest_error = np.abs(np.linalg.eigvalsh(variance - variance[0])).max(axis=1)
-    is_published = any(m.is_exact and m.source.run.files for m in pair.marginals)
-    rounding = _PUBLISHED_ROUNDING if is_published else _ROUND_OFF
-    return max(float(np.quantile(largest_error, _NOISE_QUANTILE)), rounding)
 
 
 def _replicated_statistic(shift: Floats, cov: Floats) -> Floats:

@@ -19,6 +19,7 @@ from cosmoconcord.measures.surprise_null import (
     SurpriseTerms,
     common_prior_null,
     independent_null,
+    noise_floor,
     update_null,
 )
 from cosmoconcord.measures.surprise_result import Surprise
@@ -26,8 +27,7 @@ from cosmoconcord.measures.surprise_tails import Tails, exact_tails, noisy_tails
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.linalg import whitener
 
-# A gain or loss of variance, as a share of the first posterior's, that rounding can explain.
-_ROUND_OFF, _PUBLISHED_ROUNDING, _LARGEST_WIDENING = 1e-9, 0.05, 0.15
+_LARGEST_WIDENING = 0.15  # of the first posterior's variance, in a real update of a near Gaussian
 
 
 def gaussian_surprise(pair: Pair, relation: Relation, cross_cov: Floats | None = None) -> Surprise:
@@ -96,8 +96,7 @@ def _why_no_null(pair: Pair, case: str, terms: SurpriseTerms, null: Null) -> str
     """Why the null covariance, which may be a difference, predicts no distribution of shifts."""
     first, second = pair.a.label, pair.b.label
     weights = np.linalg.eigvalsh(null.cov[0])
-    errors = np.abs(np.linalg.eigvalsh(null.cov - null.cov[0])).max(axis=1)
-    noise = float(np.quantile(errors, 0.95))
+    noise = noise_floor(pair.marginals, null.cov)
     if weights[0] < -max(_LARGEST_WIDENING, 2 * noise):
         if case == "correlated":
             raise InputError(
@@ -108,8 +107,7 @@ def _why_no_null(pair: Pair, case: str, terms: SurpriseTerms, null: Null) -> str
             f"{second} is wider than {first} along one direction, so it is not a Gaussian update "
             "of it. Give the earlier run first, or use --relation independent."
         )
-    published = any(m.is_exact and m.source.run.files for m in (pair.a, pair.b))
-    if weights[-1] > max(noise, _PUBLISHED_ROUNDING if published else _ROUND_OFF):
+    if weights[-1] > noise:
         return None
     gain = {
         "update": f"{second} adds no measurable precision to {first}",

@@ -5,6 +5,7 @@ Gaussian with a mean m and a covariance V that depend on how the runs are relate
 generalized χ². Everything works on stacks: row 0 holds the estimates and the rest their replicates.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,8 @@ from cosmoconcord.numerics.generalized_chi2 import log_cdf_rows, log_sf_rows
 from cosmoconcord.numerics.linalg import log_det, transpose, whitener
 
 _ZERO_WEIGHT = 1e-12  # of the largest, or of the reference's own variance
+_ROUND_OFF, _PUBLISHED_ROUNDING = 1e-9, 0.05
+_NOISE_QUANTILE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +150,14 @@ class QuadraticForms:
 
     def log_lower(self, q: Floats) -> Floats:
         return log_cdf_rows(q - self.offset, self.weights, self.noncentrality)
+
+
+def noise_floor(runs: Sequence[Marginal], variance: Floats) -> float:
+    """The least eigenvalue of a whitened, stacked variance that is more than noise or rounding."""
+    largest_error = np.abs(np.linalg.eigvalsh(variance - variance[0])).max(axis=1)
+    is_published = any(run.is_exact and run.source.run.files for run in runs)
+    rounding = _PUBLISHED_ROUNDING if is_published else _ROUND_OFF
+    return max(float(np.quantile(largest_error, _NOISE_QUANTILE)), rounding)
 
 
 def log_mean(log_values: Floats) -> float:
