@@ -217,7 +217,8 @@ def _headline(
         return f"No verdict: {overall.reason}"
     missing = sum(cell.sigma is None for cell in cells)
     caveat = f" {missing} of the {len(cells)} pairs {'has' if missing == 1 else 'have'} no σ."
-    where = f", mostly in {listing(worst.drivers)}" if worst.drivers else ""
+    role = ", mostly in" if len(worst.parameters) > 1 else " in"
+    where = f"{role} {listing(worst.drivers)}" if worst.drivers else ""
     size = f"{worst.significance.sigma_text}{where}"
     state = grade(overall.sigma.value)
     state = "differ" if overall.is_bound and state == grade(0) else state

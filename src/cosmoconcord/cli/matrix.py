@@ -1,6 +1,5 @@
 """`cosmoconcord matrix`."""
 
-from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -32,6 +31,7 @@ def matrix(
 ) -> None:
     """Compare every pair of several data sets, allowing for the number of pairs."""
     from cosmoconcord.analysis.matrix import matrix as run
+    from cosmoconcord.report import matrix_layout  # noqa: F401 (registers the layout)
 
     check_outputs(report, plots, tables, inputs=runs)
     read = read_all(runs, burn_in, file_format, names, weight_column)
@@ -45,7 +45,6 @@ def matrix(
             rng=seed,
             progress=advance,
         )
-    import_module("cosmoconcord.report.matrix_layout")
     deliver(
         result,
         json=json,

@@ -118,7 +118,7 @@ class SampleCloud:
         """(d, 2): where nearly all of the mass lies, short of the far end of a heavy tail."""
         low, inner_low, inner_high, high = self.quantiles([_TAIL, 0.025, 0.975, 1 - _TAIL])
         width = inner_high - inner_low
-        return np.clip([low, high], inner_low - width, inner_high + width).T
+        return np.transpose(np.clip([low, high], inner_low - width, inner_high + width))
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """(levels, d)"""

@@ -29,6 +29,7 @@ from cosmoconcord.simulation.surprise_result import SimulatedSurprise
 FORMATS = ("pdf", "png", "svg")
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 _MOST_RUNS_OVERLAID = 5
+_MOST_STEPS = 45
 _FAMILIAR = ("H0", "omegam", "sigma8", "S8")
 
 
@@ -166,7 +167,7 @@ def _triangle(runs: Sequence[Posterior], names: Sequence[str], drivers: Sequence
 
 def _of_surprise(result: Result, runs: Sequence[Posterior]) -> Iterator[Plate]:
     steps = [part for part in parts(result) if isinstance(part, Surprise | SimulatedSurprise)]
-    if steps:
+    if 0 < len(steps) <= _MOST_STEPS:
         caption = (
             "The information gained from the first posterior to the second, and the Surprise: "
             "the part of it that was not expected."
