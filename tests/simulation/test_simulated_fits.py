@@ -137,6 +137,20 @@ def test_a_parameter_without_a_best_fit_is_left_out():
     assert "x1 and x2" in result.notes[0]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_mirror_fits_are_not_a_tension(seed):
+    first, second = measured([4.0], 0.1, np.square), measured([4.1], 0.1, np.square)
+    result = cc.compare_best_fits(first, second, prior=box(1), n_mocks=1000, rng=seed)
+    assert result.sigma.value == pytest.approx(1 / np.sqrt(2), abs=0.1)
+
+
+def test_a_parameter_that_the_model_does_not_take_is_not_fitted():
+    dataset = linear([0.0, 1, 2], np.ones((3, 1)), np.eye(3), params=["x1"])
+    result = cc.goodness_of_fit(dataset, prior=box(2), n_mocks=1000)
+    assert (result.dof, result.best_fit) == (2, {"x1": pytest.approx(1)})
+    assert result.nominal_is_reliable
+
+
 def test_each_model_spreads_its_evidence_over_the_data():
     dataset = measured([1.0], 0.5)
     priors = {"simple": (1.2, 0.3), "wrong": (-3, 0.3), "complex": (0, 4)}

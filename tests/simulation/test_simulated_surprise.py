@@ -11,6 +11,7 @@ from synthetic import names_for
 
 import cosmoconcord as cc
 from cosmoconcord.models.linear_gaussian import LinearGaussianModel
+from cosmoconcord.simulation import mock_posteriors
 
 RELATIONS = ["update", "independent"]
 
@@ -179,8 +180,11 @@ def test_curved_models_reproduce_a_grid(case, relation):
     assert result.sigma.value == pytest.approx(sigma_of(null, entropy), abs=0.15)
 
 
-def test_sharp_mirror_modes_are_both_counted():
+@pytest.mark.parametrize("route", ["own proposal", "annealing"])
+def test_sharp_mirror_modes_are_both_counted(route, monkeypatch):
     """x² measured to 0.002: each mock has two modes, and one alone would add a bit to D."""
+    if route == "annealing":
+        monkeypatch.setattr(mock_posteriors, "over_modes", lambda *arguments: None)
     first, second = measured([0.0], 1), measured([1.0], 0.002, np.square)
     result = cc.simulate_surprise(
         first, second, prior=box(1), relation="update", n_mocks=250, others=False, bank_size=4096
@@ -188,11 +192,9 @@ def test_sharp_mirror_modes_are_both_counted():
     entropy, null = grid_surprise(
         first, second, [np.linspace(-4, 4, 30_000)], "update", 1000, np.random.default_rng(0)
     )
-    assert result.routes["annealing"] > 200
+    assert result.routes[route] > 180
     assert result.relative_entropy_bits.value == pytest.approx(entropy, abs=0.05)
-    assert np.median(result.null.values) + result.expected_bits.value == pytest.approx(
-        np.median(null), abs=0.35
-    )
+    assert result.expected_bits.value == pytest.approx(null.mean(), abs=0.4)
 
 
 def test_counts_with_their_own_likelihood_match_an_exact_sum():

@@ -10,6 +10,7 @@ from simulated_models import box, measured
 import cosmoconcord as cc
 
 GOOD = measured([0, 0], 1)
+CUT_CHAIN = cc.Chain(np.random.default_rng(0).random(500), names=["x0"], bounds={"x0": (0, 1)})
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,7 @@ def test_bad_data_sets(arguments, cause):
         ({"executor": 0}, "number of workers"),
         ({"first": cc.Gaussian([70], [[1]], names=["x0"])}, "outside the prior of x0"),
         ({"first": cc.Gaussian([0], [[1]], names=["H0"])}, "no parameter x0"),
+        ({"first": CUT_CHAIN, "relation": "independent"}, "narrower bounds on x0"),
         ({"second": np.zeros(2)}, "Expected Dataset"),
     ],
 )

@@ -13,13 +13,13 @@ from cosmoconcord.numerics.moments import weighted_moments
 from cosmoconcord.simulation.modes import find_modes
 from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.proposal import Proposal
+from cosmoconcord.simulation.quasi_random import systematic_picks
 from cosmoconcord.simulation.sampler import N_REPLICATES, Sample, weighted_draws
 from cosmoconcord.simulation.summaries import Summaries, Wanted
 from cosmoconcord.simulation.term import Table
-from cosmoconcord.simulation.weights import normalized, tempering
+from cosmoconcord.simulation.weights import FLOOR, normalized, tempering
 
 _PAIRS_A_PASS = 1 << 16  # of mock and point; keeps the temporaries in the processor's cache
-_FLOOR = -40.0  # of ln weight; the squares of smaller ones are denormal, and slow
 _COMPONENTS = (4, 8)
 _POINTS_A_PILOT = 24
 
@@ -68,6 +68,13 @@ class Bank:
         weights = normalized(self.base.log_weights[points])[0]
         return np.asarray(points.start + rng.choice(len(weights), n, p=weights))
 
+    def scouts(self, data: Floats, points: slice, n: int, rng: np.random.Generator) -> Floats:
+        """n points for each mock, (m, n, d), from its posterior heated until they spread out."""
+        log_weights = self.table(data, points)
+        power = tempering(log_weights, min(2 * n, log_weights.shape[1] / 2))
+        weights = normalized(power[:, None] * log_weights)[0]
+        return np.asarray(self.base.x[points][systematic_picks(weights + 1e-30, n, rng)])
+
     def reweight(self, data: Floats, points: slice, rng: np.random.Generator) -> Summaries:
         """The posteriors for rows of the last data set, from some replicates."""
         x, m = self.base.x[points], len(data)
@@ -81,7 +88,7 @@ class Bank:
             log_weights = self.table(data[rows], points)
             peaks[rows] = np.maximum(log_weights.max(axis=1), -1e30)
             log_weights -= peaks[rows, None]
-            relative = np.maximum(log_weights, _FLOOR, out=log_weights).astype(np.float32)
+            relative = np.maximum(log_weights, FLOOR, out=log_weights).astype(np.float32)
             weights = np.exp(relative)
             sums[rows] = weights @ columns
             squares[rows], entropy[rows] = np.vecdot(weights, weights), np.vecdot(weights, relative)

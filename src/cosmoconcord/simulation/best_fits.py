@@ -22,6 +22,7 @@ from cosmoconcord.simulation.workers import Engine, working
 
 _RIDGE = 0.01  # precision, in prior widths: a parameter that the data leave free has variance 100
 _FREE_VARIANCE = 2.0
+_TIE = 1e-3  # in ln L
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -91,8 +92,8 @@ def compare_best_fits(
         joint = Refitter.of(Problem.of(datasets, prior, constraint, cross_cov), generator)
         problem, truth = joint.problem, joint.problem.space.theta(joint.start[None])
         own = [Refitter.of(Problem.of([each], prior, constraint), generator) for each in datasets]
-        observed = np.array([_shared_theta(fitter, fitter.start[None])[0] for fitter in own])
         fitters = [_for_mocks(fitter, joint, i, generator) for i, fitter in enumerate(own)]
+        observed = np.vstack([_observed_fit(*pair) for pair in zip(own, fitters, strict=True)])
         kept = _is_determined(fitters[0]) & _is_determined(fitters[1])
         if not kept.any():
             raise NotApplicable(
@@ -134,6 +135,13 @@ def _for_mocks(fitter: Refitter, joint: Refitter, index: int, rng: np.random.Gen
     return started.tuned(
         lambda n: _own_data(fitter, problem, problem.simulate(truth, n, rng), index)
     )
+
+
+def _observed_fit(own: Refitter, for_mocks: Refitter) -> Floats:
+    """Of two equally good fits, the one near the joint fit, as in the mocks."""
+    starts = np.array([for_mocks.start, own.start])
+    fits = find_modes(own.problem, starts, own.problem.observed, tolerance=1e-10)
+    return _shared_theta(own, fits.x)[int(fits.cost[1] < fits.cost[0] - _TIE)]
 
 
 def _own_data(fitter: Refitter, joint: Problem, data: Floats, index: int) -> Floats:

@@ -88,7 +88,7 @@ def plan(
     given = [first] if second is None else [first, second]
     datasets: Sequence[Dataset] = named(given[1:] if isinstance(first, Posterior) else given)
     options: dict[str, Any] = {"prior": model["prior"], "constraint": model.get("constraint")}
-    together = options | {"cross_cov": model.get("cross_cov")}
+    together: dict[str, Any] = options | {"cross_cov": model.get("cross_cov")}
     calls: dict[str, Callable[..., Tension]] = {}
     if "surprise" in parts and second is not None:
         relation = relation or model.get("relation", "update")

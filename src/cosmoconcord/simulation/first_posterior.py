@@ -7,6 +7,7 @@ import numpy as np
 
 from cosmoconcord.core.diagnostics import check_enough_samples, diagnose
 from cosmoconcord.core.errors import InputError, listing
+from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_covariance, check_known
@@ -33,7 +34,7 @@ class StandIn:
     member_log_ratios: Callable[[Floats], Floats] | None
 
 
-def stand_in(posterior: Posterior, prior: Priors, seed: int) -> StandIn:
+def stand_in(posterior: Posterior, prior: Priors, seed: int, *, is_update: bool) -> StandIn:
     """Parameters of the prior that the posterior lacks keep their prior."""
     spellings = posterior.run.spellings
     columns = {n: n if n in posterior.names else spellings.get(n, n) for n in prior}
@@ -44,6 +45,7 @@ def stand_in(posterior: Posterior, prior: Priors, seed: int) -> StandIn:
     check_enough_samples(marginal)
     check_covariance(marginal.cov, marginal.names, marginal.label)
     space = Space.of({name: prior[name] for name in shared})
+    _check_matches(marginal, space, is_update)
     log_pdf, members = _density(marginal, space)
 
     def log_ratio(theta: Floats) -> Floats:
@@ -64,20 +66,39 @@ def stand_in(posterior: Posterior, prior: Priors, seed: int) -> StandIn:
     return StandIn(dataset, cautions, members)
 
 
+def _check_matches(marginal: Marginal, space: Space, is_update: bool) -> None:
+    source, (lower, upper) = marginal.source, space.edges.T
+    remedy = "Give the prior that it was run with, in the same units."
+    x, weights = (
+        (marginal.mean[None], np.ones(1)) if marginal.is_exact else (marginal.x, marginal.weights)
+    )
+    outside = weights @ ((x < lower) | (x > upper))
+    if outside.max() > _MOST_OUTSIDE:
+        name = space.names[outside.argmax()]
+        raise InputError(f"{source.label} lies outside the prior of {name}. {remedy}")
+    margin = 1e-3 * space.scale
+    is_cut = (marginal.bounds[:, 0] > lower + margin) | (marginal.bounds[:, 1] < upper - margin)
+    if is_cut.any() and not is_update:
+        raise InputError(
+            f"{source.label} has narrower bounds on {space.names[is_cut.argmax()]} than the prior, "
+            f"so D from it can be infinite. {remedy}"
+        )
+    if (
+        isinstance(source, Gaussian)
+        and space.size > 1
+        and set(source.marginal_only) & set(marginal.names)
+    ):
+        raise InputError(
+            f"{source.label} lacks the correlations of {listing(marginal.names)}. Give its chain."
+        )
+
+
 def _density(
     marginal: Marginal, space: Space
 ) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats] | None]:
     from cosmoconcord.numerics.density_fit import fit_density
 
     mean, cov = marginal.mean, marginal.cov
-    x = mean[None] if marginal.is_exact else marginal.x
-    outside = ((x < space.edges[:, 0]) | (x > space.edges[:, 1])).T
-    shares = outside[:, 0] if marginal.is_exact else outside @ marginal.weights
-    if shares.max() > _MOST_OUTSIDE:
-        raise InputError(
-            f"{marginal.label} lies outside the prior of {space.names[shares.argmax()]}. Give the "
-            "prior that it was run with, in the same units."
-        )
     if marginal.is_exact:
         norm = float(log_det(cov)) / 2
         return (
@@ -86,7 +107,7 @@ def _density(
         )
     (low, high), (lower, upper) = marginal.bounds.T, space.edges.T
     density = fit_density(
-        x,
+        marginal.x,
         marginal.resampling,
         effective_size=marginal.effective_size,
         bounds=np.column_stack([np.maximum(low, lower), np.minimum(high, upper)]),

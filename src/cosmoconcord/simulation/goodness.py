@@ -120,7 +120,8 @@ def goodness_of_fit(
 
     null, n_data = rows[:, 0], flat.observed.shape[1]
     is_chi2 = all(term.is_gaussian for term in flat.terms)
-    dof = n_data - flat.space.size if is_chi2 else None
+    fitted = sorted({column for term in flat.terms for column in term.columns})
+    dof = n_data - len(fitted) if is_chi2 else None
     significance, notes = upper_tail(null, Estimate(chi2 - _TIE)), []
     if np.ptp(null) < _LEAST_FREEDOM and chi2 < null.max() + _LEAST_FREEDOM:
         significance = Significance.declined(
@@ -137,7 +138,7 @@ def goodness_of_fit(
         label=problem.label,
         refit=refit,
         chi2=chi2,
-        best_fit=dict(zip(flat.space.names, theta[0].tolist(), strict=True)),
+        best_fit={flat.space.names[i]: float(theta[0, i]) for i in fitted},
         n_data=n_data,
         dof=dof,
         nominal_p_value=math.exp(chi2_log_sf(chi2, dof or 0)) if has_nominal else None,

@@ -1,6 +1,6 @@
 """Each mock's posterior, by the cheapest route that gives it enough effective points.
 
-The routes are part of the bank, all of it, a proposal around the mock's own mode, and annealing.
+The routes are part of the bank, all of it, a proposal around each of its modes, and annealing.
 No mock is dropped: the hard ones are the tail.
 """
 
@@ -13,9 +13,10 @@ from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.simulation.annealing import anneal
 from cosmoconcord.simulation.bank import Bank
 from cosmoconcord.simulation.local import Draws
-from cosmoconcord.simulation.own_proposals import has_one_mode, own_draws, passes
+from cosmoconcord.simulation.own_proposals import own_draws, passes
 from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.sampler import N_REPLICATES
+from cosmoconcord.simulation.several_modes import Searches, over_modes
 from cosmoconcord.simulation.summaries import Summaries
 
 ROUTES = ("bank", "own proposal", "annealing")
@@ -24,6 +25,7 @@ _ENOUGH_POINTS = 128
 _TOO_FEW = slice(2)  # bank points that serve no mock, at no cost
 _MOST_OWN_POINTS = 2048
 _PILOTS, _STARTS = 24, 8
+_SCOUTS = 20  # searches for each mock, where there are several modes
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class MockPosteriors:
         hard = np.argsort(sizes)[: _PILOTS if sizes.min() < _ENOUGH_POINTS / 2 else _PILOTS // 6]
         others = bank.base.x[rng.integers(len(bank.base.x), size=(len(hard), _STARTS))]
         starts = np.concatenate([pilots.truths[hard, None], others], axis=1)
-        is_single = has_one_mode(problem, problem.with_last(pilots.data[hard]), starts)
+        is_single = not Searches.of(problem, problem.with_last(pilots.data[hard]), starts).has_rival
         is_useful = bool(sizes.max() * N_REPLICATES > _ENOUGH_POINTS / 2)
         n_own = _ENOUGH_POINTS * (1 if problem.space.size <= 4 else 4)
         return cls(problem, bank, is_single, is_useful, n_own)
@@ -87,6 +89,12 @@ class MockPosteriors:
             for done, draws in own_draws(self.problem, data[rows], mocks.truths[rows], n, rng):
                 result.fill(rows[done], self._summarize(draws, rng))
                 routes[rows[done]] = _BY_OWN_PROPOSAL
+        for part in [] if self.has_one_mode else passes(rows, n):
+            scouts = self.bank.scouts(mocks.data[part], points, _SCOUTS, rng)
+            starts = np.concatenate([mocks.truths[part, None], scouts], axis=1)
+            if found := over_modes(self.problem, self.bank.wanted, data[part], starts, n, rng):
+                result.fill(part[found[0]], found[1])
+                routes[part[found[0]]] = _BY_OWN_PROPOSAL
         for part in passes(np.flatnonzero(routes == _BY_ANNEALING), 2 * n):
             draws = anneal(self.problem, self.bank, points, data[part], 2 * n, rng)
             result.fill(part, self._summarize(draws, rng))

@@ -91,16 +91,3 @@ def passes(rows: Ints, n_points: int) -> list[Ints]:
     """Rows in groups whose points fit the processor's cache."""
     step = max(_POINTS_A_PASS // n_points, 1)
     return [rows[start : start + step] for start in range(0, len(rows), step)]
-
-
-def has_one_mode(problem: Problem, data: Floats, starts: Floats) -> bool:
-    """Whether searches from starts (m, s, d) find no rival to the best mode of any mock."""
-    m, s, d = starts.shape
-    modes = find_modes(problem, starts.reshape(-1, d), np.repeat(data, s, axis=0))
-    x, hessian = modes.x.reshape(m, s, d), modes.hessian.reshape(m, s, d, d)
-    log_mass = -(modes.cost + np.linalg.slogdet(modes.hessian)[1] / 2).reshape(m, s)
-    best = np.arange(m), log_mass.argmax(axis=1)
-    offsets = x - x[best][:, None]
-    is_apart = ((offsets @ hessian[best]) * offsets).sum(axis=2) > 16
-    is_rival = is_apart & (log_mass > log_mass[best][:, None] - 4) & modes.converged.reshape(m, s)
-    return not is_rival.any()

@@ -77,7 +77,9 @@ def simulate_surprise(
     seed, generator = seeded(rng)
     for_observed, for_mocks = generator.spawn(2)
     with working(executor) as (workers, tally):
-        chain = stand_in(first, prior, seed) if isinstance(first, Posterior) else None
+        chain = None
+        if isinstance(first, Posterior):
+            chain = stand_in(first, prior, seed, is_update=relation == "update")
         one, two = named([first if chain is None else chain.dataset, second])
         joint = Problem.of([one, two], prior, constraint, cross_cov)
         problems = Problem.of([one], prior, constraint), Problem.of([two], prior, constraint), joint
