@@ -9,7 +9,7 @@ from typing import Any
 
 from cosmoconcord.analysis.compare import compare_pair
 from cosmoconcord.analysis.matrix_result import Cell, TensionMatrix
-from cosmoconcord.analysis.verdict import grade
+from cosmoconcord.analysis.verdict import READ_THE_CAUTIONS, grade
 from cosmoconcord.core.diagnostics import Diagnostics, diagnose
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.estimate import Significance
@@ -233,5 +233,4 @@ def _headline(
 
 
 def _flag(inputs: Sequence[Diagnostics]) -> str:
-    has_cautions = any(health.cautions for health in inputs)
-    return " Do not quote this before reading the cautions on the inputs." * has_cautions
+    return READ_THE_CAUTIONS * any(health.cautions for health in inputs)

@@ -12,6 +12,7 @@ from cosmoconcord.measures.pair import Pair, Relation
 from cosmoconcord.numerics.linalg import mahalanobis_squared
 from cosmoconcord.numerics.sigma import chi2_log_sf, sigma_from_log_p
 
+READ_THE_CAUTIONS = " Do not quote this before reading the cautions on the inputs."
 _GRADES = ((2.0, "agree"), (3.0, "are in mild tension"), (5.0, "are in tension"))
 _WORTH_EXPLAINING = 0.7  # σ between a measure and the verdict
 _FULL_SPACE = "it uses the likelihoods, and counts only the dimensions that both data constrain"
@@ -58,8 +59,7 @@ def headline(pair: Pair, result: Result | None, why_absent: str) -> str:
     if len(pair.names) == 1:
         where = f" in {pair.names[0]}"
     size = result.significance.sigma_text
-    flag = " Do not quote this before reading the cautions on the inputs." if pair.cautions else ""
-    return f"{both} {state}: {size}{where}.{flag}"
+    return f"{both} {state}: {size}{where}." + READ_THE_CAUTIONS * bool(pair.cautions)
 
 
 def disagreements(

@@ -1,0 +1,12 @@
+from .difference import parameter_difference as parameter_difference
+from .distributions import evidence_distribution as evidence_distribution
+from .distributions import null_distribution as null_distribution
+from .gallery import save_plots as save_plots
+from .heat_maps import eigenvectors as eigenvectors
+from .heat_maps import tension_matrix as tension_matrix
+from .scales import bayes_factors as bayes_factors
+from .scales import constraints as constraints
+from .scales import information_bars as information_bars
+from .scales import significances as significances
+from .triangles import standardized_triangle as standardized_triangle
+from .triangles import triangle as triangle
