@@ -141,7 +141,7 @@ def _observed_fit(own: Refitter, for_mocks: Refitter) -> Floats:
     """Of two equally good fits, the one near the joint fit, as in the mocks."""
     starts = np.array([for_mocks.start, own.start])
     fits = find_modes(own.problem, starts, own.problem.observed, tolerance=1e-10)
-    return _shared_theta(own, fits.x)[int(fits.cost[1] < fits.cost[0] - _TIE)]
+    return np.asarray(_shared_theta(own, fits.x)[int(fits.cost[1] < fits.cost[0] - _TIE)])
 
 
 def _own_data(fitter: Refitter, joint: Problem, data: Floats, index: int) -> Floats:
