@@ -49,7 +49,7 @@ def false_alarms(trials: list[list[dict]], kind: str) -> str:
         return "–"
     counts = [sum(s.p_value < level for s in given) for level in LEVELS]
     chances = [stats.binom.sf(k - 1, len(given), p) for k, p in zip(counts, LEVELS, strict=True)]
-    return f"{counts[0]}, {counts[1]} / {len(given)}" + " **high**" * (min(chances) < 0.005)
+    return f"{counts[0]}, {counts[1]} / {len(given)}" + " **high**" * bool(min(chances) < 0.005)
 
 
 def power(trials: list[list[dict]], kind: str) -> str:
@@ -88,7 +88,9 @@ def main() -> None:
                 pool.submit(trial, name, i, is_shifted) for i in range(int(size * options.scale))
             ]
             results[is_shifted][name] = [job.result() for job in jobs]
-            print(f"{name}: {len(jobs)} pairs done", file=sys.stderr)
+            for cell in (power, honesty) if is_shifted else (false_alarms,):
+                cells = [cell(results[is_shifted][name], kind) for kind in COLUMNS]
+                print(name, cell.__name__, *cells, sep=" | ", file=sys.stderr)
     print(table("False alarms", results[False], false_alarms))
     print(table("Power", results[True], power))
     print(table("Quoted error over real scatter", results[True], honesty))

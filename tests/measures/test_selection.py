@@ -95,3 +95,17 @@ def test_real_runs(planck_des, data):
     folder = data / "des-sn-desi-bao" / "w0wacdm"
     pair = prepare_pair(*(folder / f"{name}_w0wacdm_nautilus.txt" for name in ("dovekie", "bao")))
     assert (pair.names, pair.unconstrained) == (("omegam", "w", "wa"), ("H0", "omegab"))
+
+
+def test_units_in_memory_are_matched_where_the_runs_differ():
+    little = cc.Gaussian([0.67, 0.3], 1e-4 * np.eye(2), names=["h", "omegam"])
+    large = cc.Gaussian([73, 0.3], np.diag([1, 1e-4]), names=["H0", "omegam"])
+    assert cc.parameter_shift(little, large).p_value == pytest.approx(stats.chi2.sf(18, 2))
+    chain = cc.Chain(run(["x", "y"]).samples * [0.7, 0.3], names=["h", "omegam"])
+    assert prepare_pair(chain, large).a.mean[0] == pytest.approx(70, abs=0.1)
+    assert prepare_pair(little, little).names == ("h", "omegam")
+
+
+def test_a_large_shift_in_a_left_out_parameter_reaches_the_headline():
+    a, b = (cc.Gaussian([70, x], np.eye(2), names=["H0", "coupling"]) for x in (0, 6))
+    assert "coupling differs by 4.2σ" in cc.compare(a, b).headline

@@ -168,3 +168,9 @@ def test_short_or_singular_chains_are_refused():
     doubled = cc.Chain(good.samples[:, [0, 0]], names=good.names)
     with pytest.raises(cc.InputError, match="singular"):
         cc.surprise(good, doubled, relation="independent")
+
+
+def test_a_run_wider_than_its_gaussian_prior_gets_no_sigma():
+    a, b = gaussian([0, 0], np.eye(2)), gaussian([3, 1], np.diag([1, 2]))
+    result = cc.surprise(a, b, relation="independent", prior=gaussian([0, 0], 1.5 * np.eye(2)))
+    assert "wider than the prior" in result.significance.reason

@@ -17,7 +17,7 @@ from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
 from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
-from cosmoconcord.measures.selection import model_differences
+from cosmoconcord.measures.selection import model_differences, overlooked_shifts
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
 
@@ -79,8 +79,9 @@ def compare_pair(
     deciding = deciding_measure(settled, is_correlated=cross is not None)
     verdict = verdict_from(measures.get(deciding))
     why_absent = skipped.get(deciding, f"it is set by {deciding}, which was not asked for.")
+    overlooked = overlooked_shifts(pair.a.source, pair.b.source, pair.left_out)
     return Comparison(
-        headline=headline(pair, measures.get(deciding), why_absent),
+        headline=" ".join([headline(pair, measures.get(deciding), why_absent), *overlooked[:1]]),
         verdict=verdict,
         labels=(pair.a.label, pair.b.label),
         relation=settled,
@@ -92,6 +93,7 @@ def compare_pair(
         inputs=tuple(diagnose(m) for m in pair.marginals),
         notes=(
             *pair.cautions,
+            *overlooked,
             *_overlap_note(request),
             *model_differences(pair.a.source, pair.b.source),
             *disagreements(pair, verdict, measures),

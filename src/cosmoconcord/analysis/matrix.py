@@ -19,7 +19,8 @@ from cosmoconcord.core.result import Tension
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.pair import RELATIONS, prepare_pair
-from cosmoconcord.measures.selection import model_differences, with_common_names
+from cosmoconcord.measures.recognition import in_common_names
+from cosmoconcord.measures.selection import model_differences
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 from cosmoconcord.numerics.sigma import sigma_from_log_p
@@ -163,7 +164,7 @@ def _named(runs: Sequence[Posterior] | Mapping[str, Posterior]) -> list[Posterio
         sources = [sources]
     if not 2 <= len(sources) <= MOST_RUNS:
         raise InputError(f"A matrix needs 2 to {MOST_RUNS} runs, not {len(sources)}. Give a list.")
-    posteriors = [with_common_names(read_posterior(source)) for source in sources]
+    posteriors = in_common_names([read_posterior(source) for source in sources])
     _check_no_repeats(posteriors)
     labels = [str(name) for name in runs] if isinstance(runs, Mapping) else _labels(posteriors)
     return [

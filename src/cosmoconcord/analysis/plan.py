@@ -67,8 +67,8 @@ MEASURES: dict[str, Measure] = {
 
 def measures_to_run(only: Sequence[str] | None) -> list[str]:
     """The measures that were asked for, in the order in which they are shown."""
-    asked = only.split(",") if isinstance(only, str) else only or list(MEASURES)
+    asked = only.split(",") if isinstance(only, str) else MEASURES if only is None else only
     kinds = [word.strip().lower().replace("-", "_") for word in asked]
     for kind in kinds:
         check_choice(kind, list(MEASURES), "measure")
-    return [kind for kind in MEASURES if kind in kinds]
+    return [kind for kind in MEASURES if kind in kinds or not kinds]

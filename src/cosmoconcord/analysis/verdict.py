@@ -55,7 +55,11 @@ def headline(pair: Pair, result: Result | None, why_absent: str) -> str:
     is_tension = result.sigma.value >= _GRADES[0][0]
     state = grade(result.sigma.value) if is_tension or not result.is_bound else "differ"
     role = "driven by" if is_tension else "the difference is mostly in"
-    where = f"{',' if is_tension else ';'} {role} {listing(drivers)}" if drivers else ""
+    where = (
+        f"{',' if is_tension else ';'} {role} {listing(drivers)}"
+        if drivers and result.sigma.value > 0.1
+        else ""
+    )
     if len(pair.names) == 1:
         where = f" in {pair.names[0]}"
     size = result.significance.sigma_text

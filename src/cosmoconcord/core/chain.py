@@ -21,6 +21,7 @@ from cosmoconcord.core.validation import (
 from cosmoconcord.numerics.arrays import Floats, Ints, frozen
 
 UNNAMED = "chain"
+_MOST_OUTSIDE = 0.05
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -95,6 +96,10 @@ class Chain:
         for name in periodic:
             if not np.isfinite(limits.get(name, np.inf)).all():
                 raise InputError(f"{label}: {name} is periodic, so give both of its bounds.")
+        if run is None:  # a reader knows when a sampler ignores the bounds that it states
+            _check_inside(
+                table, names, weight, {n: limits[n] for n in limits if n not in periodic}, label
+            )
         values = {
             "samples": frozen(table[keep]),
             "names": names,
@@ -150,6 +155,8 @@ def _checked_table(samples: ArrayLike, label: str) -> Floats:
 
 def _column(values: ArrayLike, n_rows: int, what: str, label: str) -> Floats:
     column = numbers(values, what, label)
+    if column.ndim == 0:
+        return np.broadcast_to(column, (n_rows,))
     if column.shape != (n_rows,):
         raise InputError(
             f"{label}: {what} has shape {column.shape}, but there are {n_rows} rows. "
@@ -191,6 +198,23 @@ def _finite_rows(
                 "Remove that row, or give it weight zero."
             )
     return slice(None) if keep.all() else keep
+
+
+def _check_inside(
+    table: Floats,
+    names: tuple[str, ...],
+    weights: Floats,
+    bounds: Mapping[str, tuple[float, float]],
+    label: str,
+) -> None:
+    for name, (low, high) in bounds.items():
+        column = table[:, names.index(name)]
+        outside = weights[(column < low) | (column > high)].sum() / weights.sum()
+        if outside > _MOST_OUTSIDE:
+            raise InputError(
+                f"{label}: {outside:.0%} of the samples of {name} lie outside its bounds "
+                f"({low:g}, {high:g}). Give the prior's edges, in the samples' unit."
+            )
 
 
 def _default_prior(

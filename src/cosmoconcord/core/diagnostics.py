@@ -71,7 +71,8 @@ def check_enough_samples(marginal: Marginal) -> None:
     if marginal.effective_size < needed:
         raise InputError(
             f"{marginal.label}: too few effective samples ({marginal.effective_size:.0f}; {needed} "
-            "are needed). Run a longer chain, or check that its weights are right."
+            "are needed). Run a longer chain, or check that its weights are right and that its "
+            "rows are in the order in which they were drawn."
         )
 
 

@@ -50,6 +50,8 @@ def checked_bounds(
     bounds: Bounds | None, names: Sequence[str], label: str
 ) -> dict[str, tuple[float, float]]:
     """Bounds with open ends as infinities."""
+    if not isinstance(bounds or {}, Mapping):
+        raise InputError(f"{label}: bounds must name their parameters. Give {{name: (low, high)}}.")
     check_known(bounds or (), names, "bounds", label)
     checked = {}
     for name, (low, high) in (bounds or {}).items():

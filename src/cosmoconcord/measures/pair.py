@@ -14,11 +14,11 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_covariance
 from cosmoconcord.io.derive import with_derived
 from cosmoconcord.io.read import read_posterior
+from cosmoconcord.measures.recognition import in_common_names
 from cosmoconcord.measures.selection import (
     requested,
     shared_dimensions,
     unconstrained,
-    with_common_names,
 )
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 
@@ -68,7 +68,8 @@ def prepare_pair(
 ) -> Pair:
     """Read the inputs if need be, choose the parameters, and check every input in them."""
     given = {"a": a, "b": b, "joint": joint, "prior": prior}
-    runs = {k: with_common_names(read_posterior(v)) for k, v in given.items() if v is not None}
+    read = {role: read_posterior(source) for role, source in given.items() if source is not None}
+    runs = dict(zip(read, in_common_names(list(read.values())), strict=True))
     seed = seed_from(rng)
     if params is not None:
         return Pair(

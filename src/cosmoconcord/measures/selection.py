@@ -1,6 +1,6 @@
 """Which parameters two runs are compared on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +9,15 @@ from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
-from cosmoconcord.io.derive import derivable, rename, with_derived
-from cosmoconcord.io.names import AMBIGUOUS, COSMOLOGICAL, common_name, dialect_of, translate
+from cosmoconcord.io.derive import derivable, with_derived
+from cosmoconcord.io.names import COSMOLOGICAL, common_name
 from cosmoconcord.measures.information import information_gain
+from cosmoconcord.measures.recognition import is_cosmological, names_cosmology
 from cosmoconcord.measures.sectors import adds_dimension
 
 LEAST_INFORMATION = 0.1  # nats
-# Names that a toy model or a user's own table may use for something else.
-_EVERYDAY_NAMES = frozenset({"A", "h", "r", "tau", "theta", "w", "age"})
+_LARGE_SHIFT = 3.0  # σ
+_UNRECOGNIZED = "not a recognized cosmological parameter"
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,6 @@ class Selection:
 
     names: tuple[str, ...]
     left_out: dict[str, str] = field(default_factory=dict)
-
-
-def with_common_names(posterior: Posterior) -> Posterior:
-    """A posterior built in memory, with spellings such as omegabh2 made common as in a file."""
-    if posterior.run.files or not _names_cosmology(posterior):
-        return posterior
-    row = posterior.mean if isinstance(posterior, Gaussian) else posterior.samples[-1]
-    dialect, changed = dialect_of(posterior.names), {}
-    for name, typical in zip(posterior.names, row.tolist(), strict=True):
-        common, factor = translate(name, dialect, typical)
-        if factor == 1 and common not in posterior.names:
-            changed[name] = common
-    is_distinct = len(set(changed.values())) == len(changed)
-    return rename(posterior, changed) if changed and is_distinct else posterior
 
 
 def requested(params: Sequence[str], posteriors: Sequence[Posterior]) -> Selection:
@@ -68,8 +55,8 @@ def shared_dimensions(a: Posterior, b: Posterior) -> Selection:
             f"{a.label} and {b.label} share no parameter: one has {listing(a.names)}, the other "
             f"{listing(b.names)}. Give matching parameters the same name (cosmoconcord.rename)."
         )
-    is_cosmology = any(_names_cosmology(run) for run in (a, b))
-    recognized = sorted(filter(_is_recognized, shared), key=_rank) if is_cosmology else []
+    is_cosmology = any(names_cosmology(run) for run in (a, b))
+    recognized = sorted(filter(is_cosmological, shared), key=_rank) if is_cosmology else []
     chosen: list[str] = []
     left_out = {}
     for name in _by_preference(recognized or sorted(shared), a, b):
@@ -82,7 +69,7 @@ def shared_dimensions(a: Posterior, b: Posterior) -> Selection:
             left_out[name] = "derived, and adds no dimension"
     for name in shared:
         if recognized and name not in recognized:
-            left_out[name] = "not a recognized cosmological parameter"
+            left_out[name] = _UNRECOGNIZED
     left_out = {n: why for n, why in left_out.items() if n in a.names or n in b.names}
     for run, other in ((a, b), (b, a)):
         for name in run.sampled:
@@ -111,19 +98,23 @@ def model_differences(a: Posterior, b: Posterior) -> tuple[str, ...]:
     )
 
 
+def overlooked_shifts(a: Posterior, b: Posterior, left_out: Mapping[str, str]) -> tuple[str, ...]:
+    """A sentence for each sampled parameter that was taken for a nuisance, but differs a lot."""
+    sentences = []
+    for name in (n for n in a.sampled if n in b.sampled and left_out.get(n) == _UNRECOGNIZED):
+        first, second = Marginal(a, (name,)), Marginal(b, (name,))
+        gap, width = abs(first.mean - second.mean).item(), (first.cov + second.cov).item() ** 0.5
+        if gap > _LARGE_SHIFT * width > 0:
+            sentences.append(
+                f"{name} differs by {gap / width:.1f}σ but was left out as a nuisance parameter; "
+                "if it means the same in both runs, name it in --params."
+            )
+    return tuple(sentences)
+
+
 def available(posterior: Posterior) -> tuple[str, ...]:
     """The parameters that a run has or can derive exactly."""
     return (*posterior.names, *derivable(posterior))
-
-
-def _names_cosmology(posterior: Posterior) -> bool:
-    spellings = {*posterior.names, *posterior.run.spellings} - _EVERYDAY_NAMES
-    is_from_a_cosmology_code = bool(set(posterior.run.fixed) & set(COSMOLOGICAL))
-    return is_from_a_cosmology_code or any(map(_is_recognized, spellings))
-
-
-def _is_recognized(name: str) -> bool:
-    return name in AMBIGUOUS or common_name(name) is not None
 
 
 def _rank(name: str) -> tuple[int, str]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import BITS_A_NAT, Estimate, Significance
+from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.measures.directions import (
     Direction,
     describe,
@@ -92,6 +93,13 @@ def _bits(nats: Floats) -> Estimate:
     return Estimate.from_replicates(nats[0], nats).scaled(BITS_A_NAT)
 
 
+def _widening(run: Marginal, prior: Marginal) -> float:
+    """The most by which a run's variance clearly exceeds the prior's, as a share of that."""
+    white = whitener(prior.cov)
+    noise = np.sqrt(2 * len(run.names) * (1 / run.effective_size + 1 / prior.effective_size))
+    return float(np.linalg.eigvalsh(white @ run.cov @ white.T)[-1] - 1 - 3 * noise)
+
+
 def _why_no_null(pair: Pair, case: str, terms: SurpriseTerms, null: Null) -> str | None:
     """Why the null covariance, which may be a difference, predicts no distribution of shifts."""
     first, second = pair.a.label, pair.b.label
@@ -107,6 +115,13 @@ def _why_no_null(pair: Pair, case: str, terms: SurpriseTerms, null: Null) -> str
             f"{second} is wider than {first} along one direction, so it is not a Gaussian update "
             "of it. Give the earlier run first, or use --relation independent."
         )
+    if pair.prior is not None and case == "common prior":
+        for run in (pair.a, pair.b):
+            if _widening(run, pair.prior) > _LARGEST_WIDENING:
+                return (
+                    f"{run.label} is wider than the prior, which no Gaussian posterior can be. "
+                    "Check the prior, or leave it out."
+                )
     if weights[-1] > noise:
         return None
     gain = {
