@@ -20,22 +20,12 @@ from cosmoconcord.measures.parameter_shift import parameter_shift
 from cosmoconcord.measures.relative_entropy import relative_entropy
 
 WIDTHS = (0.15, 0.4, 0.8)  # of the Gaussian partner
-OVERLAPPING = {  # route: a partner that stays within the shape
-    "gaussian": shapes.gaussian,
-    "inside a bend": shapes.gaussian,
-    "along an arm": shapes.banana,
-    "inside an arc": shapes.gaussian,
-    "off a power law": shapes.power_law,
-    "away from an edge": shapes.edge,
-    "heavy tails": shapes.heavy_tails,
-    "beside two modes": shapes.gaussian,
-}
 
 
-def trials(route, dimensions, sigma, seeds, partner=shapes.gaussian):
+def trials(route, dimensions, sigma, seeds):
     """Exact pairs and their chains. Seeds cycle through the partner's widths."""
     for index, (seed, d) in enumerate(itertools.product(range(seeds), dimensions)):
-        pair = shapes.exact_pair(route, d, sigma, WIDTHS[(seed + d // 2) % len(WIDTHS)], partner)
+        pair = shapes.exact_pair(route, d, sigma, WIDTHS[(seed + d // 2) % len(WIDTHS)])
         rng = np.random.default_rng([index, int(10 * sigma), list(shapes.ROUTES).index(route)])
         yield pair, pair.chains(rng)
 
@@ -90,11 +80,14 @@ def bounds(seeds):
 
 def entropy(seeds):
     rows = []
-    for route, partner in OVERLAPPING.items():
-        for pair, chains in trials(route, (2, 4, 6), 0.5, seeds, partner):
-            bits = relative_entropy(*chains).relative_entropy_bits
-            truth = pair.relative_entropy_bits()
-            rows.append((bits.value - truth, bits.error or np.nan, max(0.1, 0.03 * truth)))
+    kinds = dict.fromkeys(shape for shape, _, _ in shapes.ROUTES.values())
+    for seed, shape, d in itertools.product(range(seeds), kinds, (2, 4, 6)):
+        pair = shapes.overlapping_pair(shape, d, (0.3, 0.6, 0.8)[(seed + d // 2) % 3])
+        bits = relative_entropy(
+            *pair.chains(np.random.default_rng([seed, d]))
+        ).relative_entropy_bits
+        truth = pair.relative_entropy_bits()
+        rows.append((bits.value - truth, bits.error or np.nan, max(0.1, 0.03 * truth)))
     miss, error, tolerance = np.array(rows).T
     is_bound = np.isnan(error)
     print(

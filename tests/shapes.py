@@ -153,6 +153,14 @@ def exact_pair(route, d, sigma, width=0.5, partner=gaussian):
     return ExactPair(a, replace(b, means=b.means + inner + part * (outer - inner)), sigma)
 
 
+def overlapping_pair(shape, d, width):
+    """A shape and a narrower copy of it, centred a little off its peak. Its σ is not worked out."""
+    a = shape(d)
+    centre = a.means[a.weights.argmax()]
+    means = centre + 0.3 * np.eye(d)[0] + width * (a.means - centre)
+    return ExactPair(a, Mixture(a.weights, means, width**2 * a.covs), np.nan)
+
+
 def consistent_pair(shape, d, rng, width=0.5):
     """A shape and a Gaussian that agree: each is displaced from one truth by its own draw."""
     a, b = shape(d), gaussian(d, width)

@@ -33,7 +33,9 @@ _SMALLEST_RATIO = -600.0
 
 def variant_error(values: Floats) -> float:
     """The error that the two chains and their fits give to a statistic, from its variants."""
-    return float(np.linalg.norm(values[1:].reshape(2, -1).std(axis=1))) / _MEMBER_SHARE
+    members = values[1:].reshape(2, -1)
+    dof = members.shape[1] - 1  # so few that misses follow Student's t, which is this much wider
+    return float(np.linalg.norm(members.std(axis=1)) / _MEMBER_SHARE * np.sqrt(dof / (dof - 2)))
 
 
 @dataclass(frozen=True, eq=False)

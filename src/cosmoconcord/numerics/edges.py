@@ -13,7 +13,7 @@ from scipy import special
 
 from cosmoconcord.numerics.arrays import Floats
 
-_NEAREST = 1e-7  # the share of the cut Gaussian at which a row on the edge is placed
+_NEAREST = 1e-7  # widths: about how far inside an edge a row that lies on it is placed
 _FARTHEST = 30.0  # widths; beyond, the map is a shift
 
 
@@ -46,8 +46,8 @@ class Opening:
         tail = special.ndtr(-np.abs(t))
         below = (np.where(t < 0, tail, 1 - tail) - special.ndtr(low)) / mass
         above = (np.where(t > 0, tail, 1 - tail) - special.ndtr(-high)) / mass
-        below = np.maximum(below, _NEAREST * math.isfinite(low))
-        above = np.maximum(above, _NEAREST * math.isfinite(high))
+        below = np.maximum(below, _NEAREST * math.exp(-low * low / 2))
+        above = np.maximum(above, _NEAREST * math.exp(-high * high / 2))
         u = np.copysign(special.ndtri(np.minimum(below, above)), below - above)
         inside = (x >= self.low) & (x <= self.high)
         log_slope = np.where(inside, (u**2 - t**2) / 2 - math.log(mass), -np.inf)
