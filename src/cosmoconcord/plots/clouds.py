@@ -21,7 +21,7 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_covariance
 from cosmoconcord.io.derive import with_derived
 from cosmoconcord.io.read import read_posterior
-from cosmoconcord.measures.selection import with_common_names
+from cosmoconcord.measures.recognition import in_common_names
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.linalg import correlation
 from cosmoconcord.numerics.moments import weighted_moments
@@ -177,7 +177,7 @@ def as_posteriors(sources: Sequence[Posterior]) -> list[Posterior]:
         sources = [sources]
     if not sources:
         raise InputError("There is no posterior to draw. Give a list of chains or summaries.")
-    return [with_common_names(read_posterior(source)) for source in sources]
+    return in_common_names([read_posterior(source) for source in sources])
 
 
 def marginals_of(posteriors: Sequence[Posterior], names: Sequence[str]) -> list[Marginal]:
