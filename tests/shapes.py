@@ -161,15 +161,6 @@ def overlapping_pair(shape, d, width):
     return ExactPair(a, Mixture(a.weights, means, width**2 * a.covs), np.nan)
 
 
-def consistent_pair(shape, d, rng, width=0.5):
-    """A shape and a Gaussian that agree: each is displaced from one truth by its own draw."""
-    a, b = shape(d), gaussian(d, width)
-    offset = (a.draw(1, rng) - b.draw(1, rng))[0]
-    _, _, delta, levels, tail = _levels(shape, gaussian, d, width)
-    log_p = np.interp(delta.log_pdf(offset[None])[0], levels, tail)
-    return ExactPair(a, replace(b, means=b.means + offset), -special.ndtri_exp(log_p - np.log(2)))
-
-
 @cache
 def _levels(shape, partner, d, width):
     """Both shapes, their difference, and ln of its mass below each of many levels."""

@@ -1,5 +1,6 @@
 """The relative entropy of any two posteriors."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -132,8 +133,8 @@ def _fitted(pair: Pair) -> tuple[Estimate, bool]:
     from_b = np.linalg.norm(np.bincount(block, weights * (log_b - log_a - nats)))
     from_a = (np.maximum(members, log_a - _DEEPEST_MEMBER) @ weights).std()
     misfit = weights @ (seen - unseen) / 4
-    errors = [from_b, from_a, misfit, 0 if a.is_gaussian else doubt * unsupported]
-    return Estimate(max(nats, 0), np.linalg.norm(errors)), False
+    errors = np.array([from_b, from_a, misfit, 0 if a.is_gaussian else doubt * unsupported])
+    return Estimate(max(nats, 0), math.hypot(*errors)), False
 
 
 def _lowest_trusted(marginal: Marginal, density: Density) -> float:

@@ -97,8 +97,8 @@ def _fourth_moments(z: Floats, share: Floats) -> Floats:
     products = quadratic_features(z * share**0.25)[d + 1 :]
     place = np.zeros((d, d), dtype=int)
     place[np.triu_indices(d)] = np.arange(len(products))
-    place = np.maximum(place, place.T).ravel()
-    return np.asarray((products @ products.T)[np.ix_(place, place)])
+    index = np.maximum(place, place.T).ravel()
+    return np.asarray((products @ products.T)[np.ix_(index, index)])
 
 
 @cache

@@ -64,7 +64,7 @@ class Half:
         centre, white, unit = self.whitened
         if not form.rank:
             return BentMixture(self.bends, centre, white, None)
-        axes = np.eye(len(unit))
+        axes: Floats = np.eye(len(unit))
         if form.focus is not None:
             axes = np.linalg.svd(np.linalg.solve(white.T, form.focus)[None])[2]
         elif form.rank < len(unit):

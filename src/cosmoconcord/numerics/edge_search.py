@@ -28,7 +28,7 @@ def find_edges(
     `is_fitted` marks one of two independent halves of the rows.
     """
     cov = weighted_moments(x, share)[1]
-    candidates = list(zip(np.eye(len(cov)), bounds, strict=True))
+    candidates: list[tuple[Floats, Floats]] = list(zip(np.eye(len(cov)), bounds, strict=True))
     if len(cov) > 1:
         oblique = _oblique_edges(x, share, is_fitted, effective_size)
         candidates += [(normal, np.array([-np.inf, np.inf])) for normal in oblique]

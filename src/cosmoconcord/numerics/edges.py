@@ -60,7 +60,7 @@ class Opening:
         u = np.clip(whole, -_FARTHEST, _FARTHEST)
         start = np.where(u < 0, special.ndtr(low), special.ndtr(-high))
         t = np.where(u < 0, 1, -1) * special.ndtri(start + mass * special.ndtr(-np.abs(u)))
-        return np.clip(self.centre + self.width * (t + whole - u), self.low, self.high)
+        return np.asarray(self.centre + self.width * (t + whole - u)).clip(self.low, self.high)
 
     def _cut(self) -> tuple[float, float, float]:
         low, high = ((edge - self.centre) / self.width for edge in (self.low, self.high))
