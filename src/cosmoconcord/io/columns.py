@@ -24,7 +24,7 @@ from cosmoconcord.numerics.arrays import Floats
 
 # Matched in lower case, without punctuation. `w` is no weight: it is dark energy's parameter.
 _ROLES = {
-    "weight": r"(sample|importance)?weights?|wt|multiplicity",
+    "weight": r"(sample|importance)?weights?|wts?|wgts?|wght|multiplicity",
     "log weight": r"(log|ln)(weights?|wt|w)",
     "ln L": r"(log|ln)(l|likes?|likelihoods?)|like",
     "−ln L": r"(minus|neg|negative)(log|ln)(l|likes?|likelihoods?)|nll",
@@ -121,13 +121,29 @@ def assign_roles(draft: Draft, options: Options) -> None:
             del columns[name]
     if not columns:
         raise InputError(f"{draft.label} has no column of parameters. Check its names.")
-    draft.columns = named(options.names_for(list(columns)), list(columns.values()), draft.label)
+    if not found.keys() & {"weight", "log weight"} and draft.weights is None:
+        _check_w(draft)
+    names = [name.removesuffix("*") for name in options.names_for(list(columns))]
+    draft.derived = {name for name, own in zip(names, columns, strict=False) if own.endswith("*")}
+    draft.columns = named(names, list(columns.values()), draft.label)
     if found:
         draft.note(f"Read {listing(f'{name} as {role}' for role, name in found.items())}.")
     _take_roles(draft, taken)
     if "ln L" in found:
         _check_sign(draft, found["ln L"])
     _take_sampling(draft, taken.get("birth"))
+
+
+def _check_w(draft: Draft) -> None:
+    """Counts or shares under the name of dark energy's parameter."""
+    w = draft.columns.get("w")
+    if w is None or len(w) < 20 or not (w >= 0).all():
+        return
+    if abs(w.sum() - 1) < 1e-3 or not (w % 1).any():
+        raise InputError(
+            f"{draft.label}: the column w looks like weights, but w is dark energy's parameter. "
+            "Name it `weight`, or give it as the weight column."
+        )
 
 
 def _columns_by_role(draft: Draft, weight_column: str | None) -> dict[str, str]:

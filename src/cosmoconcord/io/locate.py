@@ -83,6 +83,9 @@ def _run_at(path: Path) -> tuple[str, Path]:
         return _run_in_folder(path)
     if file := beside(path, "", "_result.json", *_BY_SUFFIX):
         return _run_of_file(file)
+    stem = path.name.rstrip("._")  # where a shell's completion stops
+    if stem and (run := _run_of_root(path.with_name(stem))):
+        return run
     if beside(path, ".covmat", ".paramnames", ".updated.yaml"):
         raise _without_samples(path)
     nearby = sorted({where.name for _, where in _runs_in(path.parent)})
@@ -209,10 +212,13 @@ def _is_one_of_several(path: Path) -> bool:
 def _text_format(path: Path) -> str:
     lines = [line for line in head(path)[:200] if line.strip()]
     words = lines[0].lstrip("# ").split() if lines else []
-    if words[:2] == ["weight", "minuslogpost"] and lines[0].lstrip().startswith("#"):
+    is_header = bool(lines) and lines[0].lstrip().startswith("#")
+    has_logs = any(word.startswith("minuslogprior") for word in words)
+    if is_header and words[:2] == ["weight", "minuslogpost"] and has_logs:
         return "cobaya"
-    is_cosmosis = any(line.startswith(("#sampler=", "#n_varied=")) for line in lines)
-    return "cosmosis" if is_cosmosis else "table"
+    has_sections = is_header and "--" in "".join(words[:1]) and "post" in words
+    has_settings = any(line.startswith(("#sampler=", "#n_varied=")) for line in lines)
+    return "cosmosis" if has_sections or has_settings else "table"
 
 
 def _hdf5_format(path: Path) -> str:

@@ -39,7 +39,7 @@ def read(root: Path, options: Options) -> Draft:
     inputs = mapping(given and read_yaml(given))
     info = mapping(updated and read_yaml(updated)) or inputs
     take_logs(draft, draft.log_posterior, tuple(mapping(info.get("likelihood"))))
-    if info.get("params"):
+    if any(_prior_entry(entry) is not None for entry in mapping(info.get("params")).values()):
         _take_parameters(draft, info)
         _take_likelihood_names(draft, mapping(info.get("likelihood")))
     else:
@@ -78,10 +78,18 @@ def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] 
     draft.record(likelihoods=tuple(name for name in parts if not _ANONYMOUS.fullmatch(name)))
     external = (name.partition("__")[2] for name in logs if name.startswith("minuslogprior__"))
     draft.extra_priors = tuple(f"external prior {name}" for name in external if name != "0")
-    ratio = (draft.log_likelihood + draft.log_prior) / log_posterior
-    ratio = ratio[np.isfinite(ratio)]
-    if len(ratio) and np.ptp(np.quantile(ratio, [0.1, 0.9])) < 1e-3:
-        draft.cool(log_posterior, round(float(np.median(ratio)), 4))
+    draft.cool(log_posterior, _temperature(draft.log_likelihood + draft.log_prior, log_posterior))
+
+
+def _temperature(true: Floats, stored: Floats) -> float:
+    """The ratio of the true ln p to the stored one. Where ln p is large, an offset mimics one."""
+    rows = np.isfinite(true) & np.isfinite(true / stored)
+    if not rows.any():
+        return 1.0
+    true, stored = true[rows], stored[rows]
+    ratio = float(np.median(true / stored))
+    scaled, shifted = (np.ptp(np.quantile(true - k * stored, [0.1, 0.9])) for k in (ratio, 1))
+    return round(ratio, 4) if scaled < shifted / 10 else 1.0
 
 
 def _value(entry: Any) -> float | None:
@@ -101,9 +109,9 @@ def _take_parameters(draft: Draft, info: dict[str, Any]) -> None:
     for name, entry in mapping(info["params"]).items():
         block = mapping(entry)
         latex[name] = str(block.get("latex", ""))
-        if block.get("prior", "null") != "null":
+        if (prior := _prior_entry(entry)) is not None:
             sampled.append(name)
-            draft.priors[name] = _prior(block["prior"])
+            draft.priors[name] = _prior(prior)
             if str(block.get("periodic")).lower() == "true":
                 draft.periodic.add(name)
         else:
@@ -126,6 +134,12 @@ def _take_parameters(draft: Draft, info: dict[str, Any]) -> None:
     h0_range = extra.get("theta_H0_range")
     if isinstance(h0_range, list) and len(h0_range) == 2 and "H0" not in sampled:
         draft.extra_priors += ("{:g} < H0 < {:g}".format(*_ends(*h0_range)),)
+
+
+def _prior_entry(entry: Any) -> Any:
+    """A parameter's prior, if it has one. A list, such as [min, max, ref], is the short form."""
+    prior = entry[:2] if isinstance(entry, list) else mapping(entry).get("prior", "null")
+    return None if prior == "null" else prior
 
 
 def _ends(low: Any, high: Any) -> tuple[float, float]:

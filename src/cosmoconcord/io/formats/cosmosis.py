@@ -99,7 +99,7 @@ def _take_logs(draft: Draft, columns: list[tuple[str, Floats]], sampler: str) ->
 def _take_sampling(draft: Draft, sampler: str, facts: dict[str, str]) -> None:
     draft.note(f"Sampled with {sampler or 'an unnamed sampler'}.")
     n_rows, n_final = len(draft), _count(facts, "nsample")
-    if sampler in _NESTED | _INDEPENDENT:
+    if sampler in _NESTED | _INDEPENDENT or (not sampler and "log_z" in facts):
         n_live = _count(facts, "live_points") or _count(facts, "nlive") or None
         is_nested = sampler in _NESTED
         draft.record(sampling="nested" if is_nested else "independent")

@@ -42,7 +42,7 @@ def read(folder: Path, options: Options) -> Draft:
         )
     text = re.sub(r"#.*", "", read_text(log))
     converted = matching(folder, r".*__accepted\.txt")[:1]
-    chains = [] if converted else matching(folder, r".*__\d+\.txt")
+    chains = [] if converted else _markov_chains(folder)
     parameters = {
         name: _parameter(entry, f"{log}: {name}", is_nested=not chains)
         for name, entry in _PARAMETER.findall(text)
@@ -66,6 +66,12 @@ def read(folder: Path, options: Options) -> Draft:
     experiments = _EXPERIMENTS.findall(text)
     draft.record(likelihoods=tuple(re.findall(_QUOTED, "".join(experiments[-1:]))))
     return draft
+
+
+def _markov_chains(folder: Path) -> list[Path]:
+    """As MontePython names them, or else as they are renamed for GetDist."""
+    own = matching(folder, r".*__\d+\.txt")
+    return own if own or _raw_root(folder) else matching(folder, r".*[_.]\d+\.txt")
 
 
 def _parameter(entry: str, source: str, *, is_nested: bool) -> _Parameter:

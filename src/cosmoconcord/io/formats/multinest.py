@@ -44,7 +44,7 @@ def take_run(draft: Draft, root: Path) -> None:
         take_points(draft, dead_points(table.columns[-2], table.columns[-1], table.paths[0]))
         draft.add_files(*table.paths)
     stats = beside(root, "stats.dat")
-    pattern = rf"Global (?:Log-)?Evidence\s*:\s*({NUMBER})\s*\+/-\s*({NUMBER})\s"
+    pattern = rf"Global (?:Log-)?Evidence\s*:\s*({NUMBER})\s*\+/-\s*({NUMBER})(?!\S)"
     if found := re.findall(pattern, read_text(stats) if stats else ""):
         draft.store_evidence(float(found[-1][0]), float(found[-1][1]))
         draft.add_files(stats)

@@ -51,7 +51,7 @@ def take_run(
         draft.add_files(*table.paths)
     stats = beside(root, ".stats")
     text = read_text(stats) if stats else ""
-    if found := re.search(rf"log\(Z\)\s*=\s*({NUMBER})\s*\+/-\s*({NUMBER})\s", text):
+    if found := re.search(rf"log\(Z\)\s*=\s*({NUMBER})\s*\+/-\s*({NUMBER})(?!\S)", text):
         draft.store_evidence(float(found[1]) + log_volume, float(found[2]))
         draft.add_files(stats)
     if re.search(r"^\s*nlive:\s*[1-9]", text, re.MULTILINE):
