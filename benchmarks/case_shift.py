@@ -37,7 +37,8 @@ def tensiometer(method, params):
                     difference, pop_size=1, feedback=0
                 )
             else:
-                inside, _, _ = mcmc_tension.kde_parameter_shift(difference, feedback=0)
+                names = [f"delta_{name}" for name in params]  # by default it omits derived ones
+                inside, _, _ = mcmc_tension.kde_parameter_shift(difference, names, feedback=0)
             return float(2**0.5 * special.erfinv(inside))
 
         return run
