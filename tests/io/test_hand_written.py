@@ -90,3 +90,41 @@ def test_weights_named_w_are_not_taken_for_dark_energy(weights, tmp_path):
     with pytest.raises(InputError, match="looks like weights"):
         read_chain(path)
     assert read_chain(path, weight_column="w").weights == pytest.approx(weights)
+
+
+@pytest.mark.parametrize("header", ["weights, mloglike, a, b", "mult -LogLkl a b"])
+def test_montepython_names_in_a_header(header, tmp_path):
+    chain = read_chain(write(tmp_path / "table.txt", header, WEIGHTS, CHI2 / 2, X))
+    assert chain.names == ("a", "b")
+    assert chain.weights == pytest.approx(WEIGHTS)
+    assert chain.log_likelihood == pytest.approx(-CHI2 / 2)
+
+
+def test_a_csv_with_labels_and_weights_in_its_index(tmp_path):
+    header = ",,a,b,logL\nlabels,,$a$,$b$,$\\ln L$\n,weights,,,"
+    rows = np.column_stack([np.arange(len(X)), WEIGHTS, X, -CHI2 / 2])
+    np.savetxt(tmp_path / "run.csv", rows, delimiter=",", header=header, comments="")
+    chain = read_chain(tmp_path / "run.csv")
+    assert chain.names == ("a", "b")
+    assert chain.weights == pytest.approx(WEIGHTS)
+
+
+@pytest.mark.parametrize(
+    ("log_weight", "post", "names"),
+    [(-500, -500, 2), (-np.inf, -500, 2), (np.nan, -np.inf, 2), (0, -1, 1)],
+)
+def test_a_failed_row_without_weight_costs_no_derived_column(log_weight, post, names, tmp_path):
+    rows = np.column_stack([X, 0 * ONES, 0 * ONES, -CHI2 / 2])
+    rows[3, 1:] = np.nan, log_weight, 0, post
+    header = "toy--a\tTOY--B\tlog_weight\tprior\tpost"
+    chain = read_chain(write(tmp_path / "run.txt", header, rows))
+    assert chain.samples.shape == (len(X) + 1 - names, names)
+
+
+def test_a_named_file_is_never_replaced_by_numbered_ones(tmp_path):
+    write(tmp_path / "run_1.txt", "", WEIGHTS, CHI2 / 2, X)
+    other = write(tmp_path / "run.txt", "", WEIGHTS, CHI2 / 2, X + 5)
+    (tmp_path / "run.paramnames").write_text("a\nb\n")
+    assert read_chain(tmp_path).samples == pytest.approx(X)
+    with pytest.raises(InputError, match="shares its root"):
+        read_chain(other)

@@ -20,6 +20,7 @@ from cosmoconcord.numerics.arrays import Bools, Floats
 # Added to every chain from which they follow; `with_derived` gives the rest on request.
 _ALWAYS_DERIVED = ("ombh2", "omch2", "logA", "H0", "omegam", "sigma8", "S8")
 _MOST_BURN_IN = 2 / 3
+_NEGLIGIBLE_WEIGHT = 1e-8  # of the total
 _LARGEST_VALUE = 1e150  # its square is still a float
 
 
@@ -31,12 +32,12 @@ def assemble(draft: Draft, burn_in: BurnIn) -> Chain:
         draft.caution("its file ends in mid-row, so the samples nearest the peak may be missing.")
     _find_walkers(draft)
     _cut_burn_in(draft, weights, burn_in)
-    keep = _kept(draft)
-    if not weights[keep].any():
+    if not weights[_kept(draft)].any():
         raise InputError(
             f"{draft.label}: no row with any weight is left. Check the weights and the burn-in."
         )
-    _drop_unusable_derived(draft, keep)
+    _drop_unusable_derived(draft, weights)
+    keep = _kept(draft)
     return _chain_of(draft, weights, slice(None) if keep.all() else np.flatnonzero(keep))
 
 
@@ -50,11 +51,11 @@ def _is_usable(column: Floats) -> Bools:
 
 def _check_rows(draft: Draft, weights: Floats) -> None:
     """Drop the rows of zero probability, and name the place of any other that is not finite."""
-    _refuse(draft, ~(np.isfinite(weights) & (weights >= 0)), "the weight", weights)
     logs = {"ln L": draft.log_likelihood, "ln prior": draft.log_prior, "ln p": draft.log_posterior}
     columns = {name: column for name, column in logs.items() if column is not None}
     for column in columns.values():
         draft.drop(column <= LOG_ZERO, "zero likelihood or prior")
+    _refuse(draft, ~(np.isfinite(weights) & (weights >= 0)), "the weight", weights)
     columns |= {f"χ² of {name}": column for name, column in draft.chi2.items()}
     columns |= {name: c for name, c in draft.columns.items() if name not in draft.derived}
     for name, column in columns.items():
@@ -73,12 +74,19 @@ def _refuse(draft: Draft, bad: Bools, what: str, column: Floats) -> None:
         )
 
 
-def _drop_unusable_derived(draft: Draft, keep: Bools) -> None:
-    derived = (name for name in draft.columns if name in draft.derived)
-    if bad := [name for name in derived if (keep & ~_is_usable(draft.columns[name])).any()]:
-        draft.note(f"Left out, because not finite in every row: {listing(bad)}.")
-        for name in bad:
+def _drop_unusable_derived(draft: Draft, weights: Floats) -> None:
+    """A derived value that failed far out in the tail costs its row; elsewhere, its column."""
+    keep, lost = _kept(draft), []
+    negligible = _NEGLIGIBLE_WEIGHT * weights[keep].sum()
+    for name in [name for name in draft.columns if name in draft.derived]:
+        bad = keep & ~_is_usable(draft.columns[name])
+        if weights[bad].sum() > negligible:
+            lost.append(name)
             del draft.columns[name]
+        else:
+            draft.drop(bad, f"{name} is not finite, and the weight is negligible")
+    if lost:
+        draft.note(f"Left out, because not finite in every row: {listing(lost)}.")
 
 
 def _find_walkers(draft: Draft) -> None:

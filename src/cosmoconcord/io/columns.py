@@ -24,10 +24,10 @@ from cosmoconcord.numerics.arrays import Floats
 
 # Matched in lower case, without punctuation. `w` is no weight: it is dark energy's parameter.
 _ROLES = {
-    "weight": r"(sample|importance)?weights?|wts?|wgts?|wght|multiplicity",
+    "weight": r"(sample|importance)?weights?|wts?|wgts?|wght|mult|multiplicity",
     "log weight": r"(log|ln)(weights?|wt|w)",
-    "ln L": r"(log|ln)(l|likes?|likelihoods?)|like",
-    "−ln L": r"(minus|neg|negative)(log|ln)(l|likes?|likelihoods?)|nll",
+    "ln L": r"(log|ln)(l|lkl|likes?|likelihoods?)|like",
+    "−ln L": r"(m|minus|neg|negative)(log|ln)(l|lkl|likes?|likelihoods?)|nll",
     "χ²": r"chi2|chisq|chisquared?",
     "ln prior": r"(log|ln)prior|prior",
     "ln p": r"(log|ln)(p|prob|post|posterior|probability)|lp|post",

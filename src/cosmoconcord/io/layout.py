@@ -76,7 +76,9 @@ def _header(
         cells = _cells(line.lstrip("# "), delimiter)
         if not is_comment and len(cells) == width and any(map(_is_number, cells)):
             break
-        names = [cells[at] for at in filled if at < len(cells)]
+        names = [cells[at].rstrip(",") for at in filled if at < len(cells)]
+        if names[:2] == ["", "weights"] and not any(names[2:]):  # pandas names its index below
+            return ["", "weights", *_cells(lines[0], delimiter)[2:]], index + 1
         if len(names) < len(filled) or any(cells[width:]):
             names = line.lstrip("# ").split() if delimiter == "\t" else []
         if len(names) == len(filled) and all(names[1:]) and not any(map(_is_number, names)):

@@ -124,11 +124,23 @@ def _run_of_file(path: Path) -> tuple[str, Path]:
         return "cosmosis", path
     for root_name in _root_names(path):
         run = _run_of_root(folder / root_name) if root_name else None
+        if run and run[0] == "getdist" and name == f"{root_name}.txt":
+            _check_is_the_run(path, run[1])
         if run and (run[0] not in ("table", "cosmosis") or is_companion):
             return run
     if is_companion and not name.endswith(".dat"):
         raise _without_samples(path)
     return _text_format(path), path
+
+
+def _check_is_the_run(path: Path, root: Path) -> None:
+    """Numbered chains take precedence over root.txt, which may be their concatenation."""
+    first = chain_files(root)[0]
+    if plain_name(first) != plain_name(path):
+        raise InputError(
+            f"{path} shares its root with {first.name}. Give {root} for the numbered chains, or "
+            "move this file, with a copy of its .paramnames, to a folder of its own."
+        )
 
 
 def _root_names(path: Path) -> list[str]:
