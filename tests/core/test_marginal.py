@@ -88,3 +88,12 @@ def test_a_dominant_row_is_flagged():
 def test_chi2_tail_against_mpmath(x, dof):
     exact = mpmath.log(mpmath.gammainc(dof / 2, x / 2, regularized=True))
     assert chi2_log_sf(x, dof) == pytest.approx(float(exact), rel=1e-11)
+
+
+@pytest.mark.parametrize("has_repeats", [True, False])
+def test_unlabelled_walkers_are_not_taken_for_independent_rows(has_repeats):
+    rng = np.random.default_rng(7)
+    walkers = gaussian_chain(np.zeros(20), np.eye(20), 1500, rng, 0.8).samples
+    steps = np.repeat(walkers, 1 + has_repeats, axis=0)
+    chain = cc.Chain(steps.ravel(), names=["x"])
+    assert whole(chain).effective_size == pytest.approx(30_000 / 9, rel=0.35)

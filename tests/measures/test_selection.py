@@ -3,11 +3,11 @@ import pytest
 from scipy import stats
 
 import cosmoconcord as cc
+from cosmoconcord.analysis.omissions import model_differences
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.run import Run
 from cosmoconcord.measures.information import information_gain
 from cosmoconcord.measures.pair import prepare_pair
-from cosmoconcord.measures.selection import model_differences
 
 N = 8000
 TYPICAL = {"ombh2": 0.0224, "omch2": 0.12, "H0": 68, "omegam": 0.31, "omegab": 0.049, "logA": 3}
@@ -109,3 +109,40 @@ def test_units_in_memory_are_matched_where_the_runs_differ():
 def test_a_large_shift_in_a_left_out_parameter_reaches_the_headline():
     a, b = (cc.Gaussian([70, x], np.eye(2), names=["H0", "coupling"]) for x in (0, 6))
     assert "coupling differs by 4.2σ" in cc.compare(a, b).headline
+
+
+def test_a_tension_that_a_summary_cannot_include_withholds_the_verdict(data):
+    planck = data / "planck18-summaries" / "base_plikHM_TTTEEE_lowl_lowE"
+    result = cc.compare(planck, "omegam=0.315+-0.02,S8=0.70+-0.02")
+    assert result.verdict is None
+    assert "S8 alone differs by about 5" in result.headline
+
+
+def test_omega_m_is_settled_by_the_other_file_or_refused(data):
+    pair = prepare_pair(data / "formats" / "cosmosis-polychord", "omega_m=0.35+-0.01")
+    assert pair.names == ("omegam",)
+    with pytest.raises(cc.InputError, match="omega_m is ambiguous"):
+        prepare_pair(run(["H0", "omegam"]), run(["H0", "omega_m"]))
+
+
+def test_constant_columns_and_fixed_values_are_reported():
+    free = run(["H0", "omegam"], fixed={"mnu": 0.06})
+    flat = cc.Chain(free.samples * [1, 0], names=free.names, label="B", run=Run(fixed={"mnu": 0}))
+    assert prepare_pair(free, flat).left_out["omegam"] == "fixed in B"
+    assert "fixes mnu at 0.06" in model_differences(free, flat)[0]
+
+
+def test_a_borderline_choice_of_parameters_is_part_of_the_error():
+    rng, other = np.random.default_rng(2), cc.Gaussian([3, 0], np.eye(2), names=["x", "y"])
+    prior = cc.Prior({"y": cc.ParameterPrior("gaussian")})
+    sigmas = [
+        cc.parameter_shift(
+            cc.Chain(rng.normal([0, 0.455], 1, (3000, 2)), names=["x", "y"], prior=prior),
+            other,
+            method="gaussian",
+        ).sigma
+        for _ in range(40)
+    ]
+    values, errors = np.array([(s.value, s.error) for s in sigmas]).T
+    assert values.std() > 0.15
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(), rel=0.35)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cosmoconcord.analysis.comparison import Comparison, Constraint
+from cosmoconcord.analysis.omissions import hidden_tension, model_differences, overlooked_shifts
 from cosmoconcord.analysis.plan import MEASURES, Request, measures_to_run
 from cosmoconcord.analysis.verdict import deciding_measure, disagreements, headline, verdict_from
 from cosmoconcord.core.diagnostics import diagnose
@@ -17,7 +18,6 @@ from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
 from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
-from cosmoconcord.measures.selection import model_differences, overlooked_shifts
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
 
@@ -79,9 +79,12 @@ def compare_pair(
     deciding = deciding_measure(settled, is_correlated=cross is not None)
     verdict = verdict_from(measures.get(deciding))
     why_absent = skipped.get(deciding, f"it is set by {deciding}, which was not asked for.")
-    overlooked = overlooked_shifts(pair.a.source, pair.b.source, pair.left_out)
+    result = measures.get(deciding)
+    if objection := hidden_tension(pair, verdict):
+        verdict, result, why_absent = None, None, objection
+    overlooked = overlooked_shifts(pair)
     return Comparison(
-        headline=" ".join([headline(pair, measures.get(deciding), why_absent), *overlooked[:1]]),
+        headline=" ".join([headline(pair, result, why_absent), *overlooked[:1]]),
         verdict=verdict,
         labels=(pair.a.label, pair.b.label),
         relation=settled,

@@ -9,6 +9,7 @@ from typing import Any
 
 from cosmoconcord.analysis.compare import compare_pair
 from cosmoconcord.analysis.matrix_result import Cell, TensionMatrix
+from cosmoconcord.analysis.omissions import model_differences
 from cosmoconcord.analysis.verdict import READ_THE_CAUTIONS, grade
 from cosmoconcord.core.diagnostics import Diagnostics, diagnose
 from cosmoconcord.core.errors import InputError, listing
@@ -20,15 +21,12 @@ from cosmoconcord.core.validation import check_choice
 from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.pair import RELATIONS, prepare_pair
 from cosmoconcord.measures.recognition import in_common_names
-from cosmoconcord.measures.selection import model_differences
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 from cosmoconcord.numerics.sigma import sigma_from_log_p
 
 MOST_RUNS = 100
-_DIFFERENT_MODELS = (
-    "One run fixes a parameter that the other varies, so they are compared in the rest."
-)
+_DIFFERENT_MODELS = "The runs fix different parameters or values, and are compared in the rest."
 
 
 def matrix(
@@ -123,6 +121,8 @@ class _Job:
         result = comparison.measures.get(self.measure)
         if not isinstance(result, Tension):
             return _cell(a, b, Significance.declined(comparison.skipped[self.measure]))
+        if comparison.verdict is None and result.sigma is not None:
+            return _cell(a, b, Significance.declined(comparison.headline))
         differences = model_differences(pair.a.source, pair.b.source)
         notes = [note for note in (*comparison.notes, *result.notes) if note not in differences]
         return _cell(

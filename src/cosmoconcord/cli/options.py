@@ -29,7 +29,7 @@ Tables = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random numbers.")]
 Params = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         metavar="A,B,...",
         help="Parameters to compare. By default, the cosmological ones that both runs constrain.",
@@ -69,6 +69,7 @@ WeightColumn = Annotated[
 ]
 
 
-def words(text: str | None) -> list[str] | None:
-    """A comma-separated option as a list."""
+def words(text: str | list[str] | None) -> list[str] | None:
+    """A comma-separated option, which may have been repeated, as a list."""
+    text = ",".join(text) if isinstance(text, list) else text
     return None if text is None else [word.strip() for word in text.split(",") if word.strip()]

@@ -19,6 +19,7 @@ from cosmoconcord.core.validation import (
     numbers,
 )
 from cosmoconcord.numerics.arrays import Floats, Ints, frozen
+from cosmoconcord.numerics.moments import interleaved_walkers
 
 UNNAMED = "chain"
 _MOST_OUTSIDE = 0.05
@@ -38,7 +39,7 @@ class Chain:
     bounds : {name: (low, high)}, hard edges of the prior; None leaves an end open
     derived : the columns that were computed from the sampled ones
     periodic : the parameters that wrap round at their bounds
-    chain_ids : the Markov chain or walker of each row
+    chain_ids : the Markov chain or walker of each row; found if walkers take turns in the rows
     chi2 : {likelihood: its −2 ln L in each row}, without subtotals
     prior : the shapes of the priors; by default, flat within `bounds` unless `log_prior` varies
     label : the run's name in results and messages
@@ -90,6 +91,8 @@ class Chain:
         keep = _finite_rows(table, names, columns, weight, label)
         logs = {k: frozen(v[keep]) for k, v in logs.items()}
         ids = None if chain_ids is None else _column(chain_ids, n, "chain_ids", label)[keep]
+        if ids is None and run is None and (walkers := interleaved_walkers(table[:, 0])) > 1:
+            ids = (np.arange(n) % walkers)[keep]
         limits = checked_bounds(bounds, names, label)
         derived, periodic = _as_names(derived), _as_names(periodic)
         check_known(derived, names, "derived", label)
@@ -139,7 +142,7 @@ class Chain:
 
 
 def _as_names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    return (names,) if isinstance(names, str) else tuple(() if names is None else names)
 
 
 def _checked_table(samples: ArrayLike, label: str) -> Floats:

@@ -13,9 +13,9 @@ from cosmoconcord.io.burn_in import burn_in_rows
 from cosmoconcord.io.common import Translation, translation_of
 from cosmoconcord.io.derive import following
 from cosmoconcord.io.draft import LOG_ZERO, BurnIn, Draft
-from cosmoconcord.io.row_order import interleaved_walkers
 from cosmoconcord.io.table import CUT_SHORT
 from cosmoconcord.numerics.arrays import Bools, Floats
+from cosmoconcord.numerics.moments import interleaved_walkers
 
 # Added to every chain from which they follow; `with_derived` gives the rest on request.
 _ALWAYS_DERIVED = ("ombh2", "omch2", "logA", "H0", "omegam", "sigma8", "S8")

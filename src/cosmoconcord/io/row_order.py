@@ -37,13 +37,3 @@ def is_sorted_by_probability(
     likeness = (x[:, 0] * x[:, 1]).sum() / (x[:, 0] ** 2).sum()
     trend = np.corrcoef(gaussian_log_density(x[:, 0], x).argsort().argsort(), rows)[0, 1]
     return bool(likeness < 0.2 and trend > max(0.3, 5 / np.sqrt(len(rows))))
-
-
-def interleaved_walkers(column: Floats) -> int:
-    """How many walkers take turns in the rows: a rejected step repeats a value that far on."""
-    values = column[-20_000:]
-    order = np.argsort(values, kind="stable")
-    gaps = np.diff(order)[np.diff(values[order]) == 0]
-    counts = np.bincount(gaps, minlength=1)
-    is_regular = counts.max() > max(0.02 * len(values), 0.9 * len(gaps), 20)
-    return int(counts.argmax()) if is_regular and counts.argmax() <= len(column) / 20 else 1

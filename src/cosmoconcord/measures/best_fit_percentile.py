@@ -13,7 +13,7 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.densities import density_of, into_period_of, points_of
 from cosmoconcord.measures.gaussianity import is_gaussian
-from cosmoconcord.measures.pair import Pair, Relation, prepare_pair
+from cosmoconcord.measures.pair import Pair, Relation, prepare_pair, with_choice_noise
 from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.measures.q_update import as_update, shift_significance
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
@@ -69,6 +69,7 @@ def best_fit_percentile(
     return best_fit_percentile_of(prepare_pair(base, updated, params=params, rng=rng), "update")
 
 
+@with_choice_noise
 def best_fit_percentile_of(pair: Pair, relation: Relation) -> BestFitPercentile:
     """From a to b for an update, and otherwise from one of them to the joint run."""
     update = as_update(pair, relation, "The best-fit percentile")

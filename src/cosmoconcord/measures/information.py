@@ -1,6 +1,8 @@
 """How much a run says about one parameter, beyond what its prior said."""
 
 import itertools
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,11 +10,29 @@ from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.numerics.arrays import Floats
 
+LEAST_INFORMATION = 0.1  # nats
 _BINS = 12
 _GRID = 4001
 _MOST_ROWS = 40_000
 _MOST_CROSS_TERMS = 45
 _SMALLEST_MASS = 1e-12
+
+
+def chances_unconstrained(
+    runs: Sequence[Marginal], prior: Marginal | None
+) -> dict[str, tuple[float, str]]:
+    """{parameter: (the chance, given their noise, that a run says nothing about it, that run)}.
+
+    Such a parameter could only dilute a tension.
+    """
+    found: dict[str, tuple[float, str]] = {}
+    for run in (run for run in runs if not run.is_exact):
+        noise = math.sqrt(2 * LEAST_INFORMATION / run.effective_size)
+        for name in run.names:
+            gain = information_gain(run, name, prior, LEAST_INFORMATION + 4 * noise)
+            chance = math.erfc((gain - LEAST_INFORMATION) / (noise * math.sqrt(2))) / 2
+            found[name] = max(found.get(name, (0.0, "")), (chance, run.label))
+    return found
 
 
 def information_gain(run: Marginal, name: str, prior: Marginal | None, enough: float) -> float:
@@ -31,7 +51,7 @@ def information_gain(run: Marginal, name: str, prior: Marginal | None, enough: f
         expected = _prior_masses(run.chain.prior.parameters[name], edges)
     else:
         return np.inf
-    found = np.bincount(np.searchsorted(edges, x), run.weights, _BINS)
+    found: Floats = np.bincount(np.searchsorted(edges, x), run.weights, _BINS)
     ratio = np.maximum(found, _SMALLEST_MASS) / np.maximum(expected, _SMALLEST_MASS)
     gain = float(found @ np.log(ratio)) - (_BINS - 1) / (2 * run.effective_size)
     return gain if gain > enough else max(gain, 0) + _mutual_information(run, index)

@@ -1,30 +1,35 @@
 """Two posteriors in the parameters on which they are compared: what every measure starts from."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_args
 
 import numpy as np
 
 from cosmoconcord.core import chain, gaussian
 from cosmoconcord.core.diagnostics import check_enough_samples, diagnose
-from cosmoconcord.core.errors import InputError
+from cosmoconcord.core.errors import InputError, NotApplicable
 from cosmoconcord.core.marginal import Marginal, seed_from, stream
 from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.prior import Prior
+from cosmoconcord.core.result import Tension
 from cosmoconcord.core.validation import check_covariance
 from cosmoconcord.io.derive import with_derived
 from cosmoconcord.io.read import read_posterior
+from cosmoconcord.measures.information import chances_unconstrained
 from cosmoconcord.measures.recognition import in_common_names
-from cosmoconcord.measures.selection import (
-    requested,
-    shared_dimensions,
-    unconstrained,
-)
+from cosmoconcord.measures.selection import requested, shared_dimensions
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 
 Relation = Literal["independent", "update"]
 RELATIONS = get_args(Relation)
 MOST_PARAMETERS = 100
+_LEAST_DOUBT = 0.002
+
+Options = ParamSpec("Options")
+Found = TypeVar("Found", bound=Tension)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,7 @@ class Pair:
     prior: Marginal | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)  # parameter: why
     unconstrained: tuple[str, ...] = ()  # those left out because one run says nothing of them
+    rivals: tuple[tuple[float, "Pair"], ...] = ()  # choices that noise could have made, by chance
     seed: int = DEFAULT_SEED
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
@@ -67,8 +73,17 @@ def prepare_pair(
     rng: Seed = DEFAULT_SEED,
 ) -> Pair:
     """Read the inputs if need be, choose the parameters, and check every input in them."""
+    if isinstance(prior, Mapping | Prior):
+        raise InputError(
+            "Here the prior is samples of it or a Gaussian. Give a Chain, or leave it out: each "
+            "chain's own bounds and prior are used anyway."
+        )
     given = {"a": a, "b": b, "joint": joint, "prior": prior}
-    read = {role: read_posterior(source) for role, source in given.items() if source is not None}
+    read = {
+        role: read_posterior(source)
+        for role, source in given.items()
+        if source is not None or role in ("a", "b")
+    }
     runs = dict(zip(read, in_common_names(list(read.values())), strict=True))
     seed = seed_from(rng)
     if params is not None:
@@ -79,13 +94,43 @@ def prepare_pair(
     names = requested(selection.names, list(runs.values())).names
     marginals = _marginals(runs, names, seed)
     sampled_prior = None if prior is None or marginals["prior"].is_exact else marginals["prior"]
-    idle = unconstrained([marginals["a"], marginals["b"]], sampled_prior)
-    if len(idle) == len(names):
-        idle = {}
-    if idle:
-        marginals = _marginals(runs, tuple(name for name in names if name not in idle), seed)
-    left_out = idle | selection.left_out
-    return Pair(**marginals, left_out=left_out, unconstrained=tuple(idle), seed=seed)
+    chances = chances_unconstrained([marginals["a"], marginals["b"]], sampled_prior)
+
+    def without(idle: set[str]) -> Pair:
+        dropped = tuple(name for name in names if name in idle and len(idle) < len(names))
+        kept = tuple(name for name in names if name not in dropped)
+        return Pair(
+            **(_marginals(runs, kept, seed) if dropped else marginals),
+            left_out={n: f"{chances[n][1]} leaves it at its prior" for n in dropped}
+            | selection.left_out,
+            unconstrained=dropped,
+            seed=seed,
+        )
+
+    idle = {name for name, (chance, _) in chances.items() if chance > 0.5}
+    doubts = {name: min(chance, 1 - chance) for name, (chance, _) in chances.items()}
+    rivals = [(doubt, without(idle ^ {n})) for n, doubt in doubts.items() if doubt > _LEAST_DOUBT]
+    return replace(without(idle), rivals=tuple(rivals))
+
+
+def with_choice_noise(
+    measure: Callable[Concatenate[Pair, Options], Found],
+) -> Callable[Concatenate[Pair, Options], Found]:
+    """Add to a measure's error the chance that other chains would choose other parameters."""
+
+    @wraps(measure)
+    def measured(pair: Pair, /, *options: Options.args, **named: Options.kwargs) -> Found:
+        result = measure(pair, *options, **named)
+        if not pair.rivals or result.sigma is None or result.is_bound:
+            return result
+        variance = (result.sigma.error or 0) ** 2
+        for chance, rival in pair.rivals:
+            with suppress(NotApplicable):
+                other = measure(rival, *options, **named).sigma or result.sigma
+                variance += chance * (1 - chance) * (other.value - result.sigma.value) ** 2
+        return replace(result, significance=replace(result.significance, sigma_error=variance**0.5))
+
+    return measured
 
 
 def _marginals(runs: Mapping[str, Posterior], names: tuple[str, ...], seed: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.measures.effective_parameters import precision_of, stated_prior
 from cosmoconcord.measures.gaussianity import departure, why_not_gaussian
-from cosmoconcord.measures.pair import Pair, prepare_pair
+from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
 from cosmoconcord.measures.q_modes import QStatistic, chi2_over_modes, stacked_moments
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.linalg import transpose
@@ -56,6 +56,7 @@ def q_dm(
     return q_dm_of(prepare_pair(a, b, prior=prior, params=params, rng=rng))
 
 
+@with_choice_noise
 def q_dm_of(pair: Pair) -> QDM:
     """`q_dm` for a prepared pair."""
     a, b = stacked_moments(pair)

@@ -7,7 +7,7 @@ from typing import ClassVar
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.posterior import Posterior
-from cosmoconcord.measures.pair import Pair, Relation, prepare_pair
+from cosmoconcord.measures.pair import Pair, Relation, prepare_pair, with_choice_noise
 from cosmoconcord.measures.q_modes import QStatistic, chi2_over_modes, stacked_moments
 from cosmoconcord.measures.q_update import as_update, shift_significance
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
@@ -51,6 +51,7 @@ def q_udm(
     return q_udm_of(pair, "update", min_variance_ratio)
 
 
+@with_choice_noise
 def q_udm_of(pair: Pair, relation: Relation, min_variance_ratio: float | None = None) -> QUDM:
     """`q_udm` from a to b for an update, and otherwise from one of them to the joint run."""
     update = as_update(pair, relation, "Q_UDM")

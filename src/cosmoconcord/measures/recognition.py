@@ -42,7 +42,17 @@ def in_common_names(posteriors: Sequence[Posterior]) -> list[Posterior]:
     if not any(map(names_cosmology, posteriors)):
         return list(posteriors)
     in_all = set.intersection(*(set(run.names) for run in posteriors))
-    return [run if run.run.files else _translated(run, in_all) for run in posteriors]
+    runs = [run if run.run.files else _translated(run, in_all) for run in posteriors]
+    return [_disambiguated(run, runs) for run in runs]
+
+
+def _disambiguated(run: Posterior, runs: Sequence[Posterior]) -> Posterior:
+    """A typed `omega_m` means what the other runs' files mean by it."""
+    for name in {*AMBIGUOUS} & {*run.names}:
+        meanings = {other.run.spellings.get(name) for other in runs} - {None}
+        if len(meanings) == 1 and not meanings & {*run.names} and not run.run.files:
+            run = rename(run, {name: str(meanings.pop())})
+    return run
 
 
 def _translated(run: Posterior, in_all: set[str]) -> Posterior:

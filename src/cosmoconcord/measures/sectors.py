@@ -41,8 +41,6 @@ _SECTOR_OF = {name: sector for sector, names in _SECTORS.items() for name in nam
 
 def adds_dimension(name: str, chosen: Sequence[str], run: Posterior) -> bool:
     """Whether, in this run, the parameter is not a function of those chosen already."""
-    if len(chosen) >= len(run.sampled) + len(run.run.missing_sampled):
-        return False
     if not chosen or all(n in run.sampled for n in (*chosen, name)):
         return True
     sector = _SECTOR_OF.get(name)

@@ -1,6 +1,6 @@
 """Which parameters two runs are compared on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,14 +10,12 @@ from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.io.derive import derivable, with_derived
-from cosmoconcord.io.names import COSMOLOGICAL, common_name
-from cosmoconcord.measures.information import information_gain
+from cosmoconcord.io.names import AMBIGUOUS, COSMOLOGICAL, common_name
 from cosmoconcord.measures.recognition import is_cosmological, names_cosmology
 from cosmoconcord.measures.sectors import adds_dimension
 
-LEAST_INFORMATION = 0.1  # nats
-_LARGE_SHIFT = 3.0  # σ
-_UNRECOGNIZED = "not a recognized cosmological parameter"
+NO_CORRELATIONS = "its correlations with the others are not known"
+UNRECOGNIZED = "not a recognized cosmological parameter"
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,8 @@ def requested(params: Sequence[str], posteriors: Sequence[Posterior]) -> Selecti
 
 def shared_dimensions(a: Posterior, b: Posterior) -> Selection:
     """The cosmological parameters that both runs have, none of them a function of the others."""
+    _check_unambiguous(a, b)
+    _check_unambiguous(b, a)
     in_b = set(available(b))
     shared = [name for name in available(a) if name in in_b]
     if not shared:
@@ -59,57 +59,32 @@ def shared_dimensions(a: Posterior, b: Posterior) -> Selection:
     recognized = sorted(filter(is_cosmological, shared), key=_rank) if is_cosmology else []
     chosen: list[str] = []
     left_out = {}
+    constants = {n: run for run in (a, b) for n in shared if _is_constant(run, n)}
+    varied = min(
+        len(run.run.missing_sampled) + sum(not _is_constant(run, n) for n in run.sampled)
+        for run in (a, b)
+    )
     for name in _by_preference(recognized or sorted(shared), a, b):
         uncorrelated = [r for r in (a, b) if _marginal_only(r) & {name, *chosen}]
-        if chosen and uncorrelated:
-            left_out[name] = f"{uncorrelated[0].label} lacks the correlations needed"
-        elif _adds_dimension(name, chosen, a, b, is_recognized=bool(recognized)):
+        if name in constants and not {*(recognized or shared)} <= {*constants}:
+            left_out[name] = f"fixed in {constants[name].label}"
+        elif chosen and uncorrelated:
+            left_out[name] = NO_CORRELATIONS
+        elif len(chosen) < max(varied, 1) and (
+            not recognized or all(adds_dimension(name, chosen, run) for run in (a, b))
+        ):
             chosen.append(name)
         else:
             left_out[name] = "derived, and adds no dimension"
     for name in shared:
         if recognized and name not in recognized:
-            left_out[name] = _UNRECOGNIZED
+            left_out[name] = UNRECOGNIZED
     left_out = {n: why for n, why in left_out.items() if n in a.names or n in b.names}
     for run, other in ((a, b), (b, a)):
         for name in run.sampled:
             if name not in shared:
                 left_out[name] = _why_unshared(name, run, other)
     return Selection(tuple(name for name in shared if name in chosen), left_out)
-
-
-def unconstrained(runs: Sequence[Marginal], prior: Marginal | None) -> dict[str, str]:
-    """The parameters about which one run says nothing, which could only dilute a tension."""
-    found = {}
-    for run in runs:
-        for name in () if run.is_exact else run.names:
-            if information_gain(run, name, prior, LEAST_INFORMATION) < LEAST_INFORMATION:
-                found[name] = f"{run.label} leaves it at its prior"
-    return found
-
-
-def model_differences(a: Posterior, b: Posterior) -> tuple[str, ...]:
-    """A sentence for each run that fixes a cosmological parameter which the other varies."""
-    return tuple(
-        f"{fixing.label} fixes {listing(names)}, which {varying.label} varies: the two runs use "
-        "different models, and are compared in the other parameters."
-        for fixing, varying in ((a, b), (b, a))
-        if (names := [n for n in varying.sampled if n in COSMOLOGICAL and _fixes(fixing, n)])
-    )
-
-
-def overlooked_shifts(a: Posterior, b: Posterior, left_out: Mapping[str, str]) -> tuple[str, ...]:
-    """A sentence for each sampled parameter that was taken for a nuisance, but differs a lot."""
-    sentences = []
-    for name in (n for n in a.sampled if n in b.sampled and left_out.get(n) == _UNRECOGNIZED):
-        first, second = Marginal(a, (name,)), Marginal(b, (name,))
-        gap, width = abs(first.mean - second.mean).item(), (first.cov + second.cov).item() ** 0.5
-        if gap > _LARGE_SHIFT * width > 0:
-            sentences.append(
-                f"{name} differs by {gap / width:.1f}σ but was left out as a nuisance parameter; "
-                "if it means the same in both runs, name it in --params."
-            )
-    return tuple(sentences)
 
 
 def available(posterior: Posterior) -> tuple[str, ...]:
@@ -122,16 +97,33 @@ def _rank(name: str) -> tuple[int, str]:
     return COSMOLOGICAL.index(place) if place in COSMOLOGICAL else len(COSMOLOGICAL), name
 
 
+def _check_unambiguous(run: Posterior, other: Posterior) -> None:
+    for name, meanings in AMBIGUOUS.items():
+        is_unmatched = name in run.names and name not in other.names
+        if is_unmatched and {*meanings} & {*available(other)} - {*run.names}:
+            raise InputError(
+                f"{run.label}: {name} is ambiguous, being {meanings[0]} in CosmoSIS and "
+                f"{meanings[1]} in CLASS. Give it one of those names, or leave it out (--params)."
+            )
+
+
+def _is_constant(run: Posterior, name: str) -> bool:
+    if isinstance(run, Gaussian) or name not in run.names:
+        return False
+    column = run[name]
+    return bool(column[0] == column[-1] and np.ptp(column) == 0)
+
+
 def _marginal_only(posterior: Posterior) -> set[str]:
     return set(posterior.marginal_only) if isinstance(posterior, Gaussian) else set()
 
 
-def _fixes(run: Posterior, name: str) -> bool:
+def fixes(run: Posterior, name: str) -> bool:
     return name in run.run.fixed and name not in run.names
 
 
 def _why_unshared(name: str, run: Posterior, other: Posterior) -> str:
-    return f"fixed in {other.label}" if _fixes(other, name) else f"only in {run.label}"
+    return f"fixed in {other.label}" if fixes(other, name) else f"only in {run.label}"
 
 
 def _resolve(word: str, posteriors: Sequence[Posterior]) -> str:
@@ -144,19 +136,9 @@ def _resolve(word: str, posteriors: Sequence[Posterior]) -> str:
     name = spelt.pop() if spelt else word if is_own else common_name(word) or word
     for run in posteriors:
         if name not in available(run) and name not in with_derived(run, [name]).names:
-            state = "fixes" if _fixes(run, name) else "has no parameter"
+            state = "fixes" if fixes(run, name) else "has no parameter"
             raise InputError(f"{run.label} {state} {word}. Choose from {listing(run.names, 40)}.")
     return name
-
-
-def _adds_dimension(
-    name: str, chosen: list[str], a: Posterior, b: Posterior, *, is_recognized: bool
-) -> bool:
-    if not chosen:
-        return True
-    if is_recognized:
-        return all(adds_dimension(name, chosen, run) for run in (a, b))
-    return len(chosen) < min(len(a.sampled), len(b.sampled))
 
 
 def _by_preference(names: list[str], a: Posterior, b: Posterior) -> list[str]:

@@ -16,7 +16,7 @@ from cosmoconcord.measures.gaussianity import (
     why_not_gaussian,
     why_not_gaussian_update,
 )
-from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
+from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair, with_choice_noise
 from cosmoconcord.measures.relative_entropy import relative_entropy_of
 from cosmoconcord.measures.surprise_gaussian import gaussian_surprise
 from cosmoconcord.measures.surprise_gaussianized import gaussianized_surprise
@@ -71,6 +71,13 @@ def surprise_of(
     pair: Pair, relation: Relation, cross_cov: Floats | None = None, method: str = "auto"
 ) -> Surprise:
     """`surprise` for a prepared pair."""
+    return _surprise(
+        pair if cross_cov is None else replace(pair, rivals=()), relation, cross_cov, method
+    )
+
+
+@with_choice_noise
+def _surprise(pair: Pair, relation: Relation, cross_cov: Floats | None, method: str) -> Surprise:
     check_choice(relation, RELATIONS, "relation")
     check_choice(method, METHODS, "method")
     is_separate = relation == "independent" and cross_cov is None

@@ -14,7 +14,7 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.densities import difference_of, supported_sigma
 from cosmoconcord.measures.gaussianity import why_not_gaussian
-from cosmoconcord.measures.pair import Pair, prepare_pair
+from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
 from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.convolution import variant_error
@@ -65,6 +65,7 @@ def verde_t(
     return verde_t_of(prepare_pair(a, b, params=params, rng=rng))
 
 
+@with_choice_noise
 def verde_t_of(pair: Pair) -> VerdeT:
     """`verde_t` for a prepared pair."""
     d = len(pair.names)

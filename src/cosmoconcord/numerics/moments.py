@@ -6,6 +6,7 @@ from cosmoconcord.numerics.arrays import Floats, Ints
 
 _ROWS_A_PASS = 65_536  # bounds the temporaries of a long chain
 _LONGEST_SERIES = 8_192  # longer chains are summed in bins before their autocorrelation is taken
+_COARSE_SERIES = 256
 
 
 def weighted_moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -36,7 +37,15 @@ def variance_of_mean(x: Floats, weights: Floats, *, pooled: bool = False) -> Flo
     share = weights / weights.sum()
     starts = np.arange(0, len(x), -(-len(x) // _LONGEST_SERIES))
     series = np.array([np.add.reduceat(share * (c - share @ c), starts) for c in x.T])
-    n = len(starts)
+    fine = _summed_autocovariance(series, pooled)
+    # Walkers that take turns in the rows hide their correlation from the first lags.
+    starts = np.arange(0, len(starts), -(-len(starts) // _COARSE_SERIES))
+    coarse = _summed_autocovariance(np.add.reduceat(series, starts, axis=1), pooled)
+    return np.where(coarse > 2 * fine, coarse, fine)
+
+
+def _summed_autocovariance(series: Floats, pooled: bool) -> Floats:
+    n = series.shape[1]
     power = np.abs(np.fft.rfft(series, 1 << (2 * n - 1).bit_length())) ** 2
     autocov = np.fft.irfft(power.mean(axis=0, keepdims=True) if pooled else power)
     pairs = autocov[:, 0 : n + n % 2 : 2] + autocov[:, 1 : n + n % 2 : 2]
@@ -56,3 +65,13 @@ def effective_sizes(x: Floats, weights: Floats) -> Floats:
 def group_sums(values: Floats, weights: Floats, group: Ints, n_groups: int) -> Floats:
     """Σ weight × value in each group: (n, k) to (n_groups, k)."""
     return np.column_stack([np.bincount(group, weights * c, n_groups) for c in values.T])
+
+
+def interleaved_walkers(column: Floats) -> int:
+    """How many walkers take turns in the rows: a rejected step repeats a value that far on."""
+    values = column[-20_000:]
+    order = np.argsort(values, kind="stable")
+    gaps = np.diff(order)[np.diff(values[order]) == 0]
+    counts = np.bincount(gaps, minlength=1)
+    is_regular = counts.max() > max(0.02 * len(values), 0.9 * len(gaps), 20)
+    return int(counts.argmax()) if is_regular and counts.argmax() <= len(column) / 20 else 1
