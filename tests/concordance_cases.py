@@ -112,6 +112,8 @@ def all_measures(family, parts, rng):
     )
     kinds = ["parameter_shift", "surprise", "suspiciousness", "verde_t", "q_dm", "q_udm", "q_dmap"]
     separate = cc.compare(a, b, joint=joint, only=[*kinds, "best_fit_percentile"], rng=rng)
-    update = cc.compare(a, joint, relation="update", only=["surprise"], rng=rng)
+    update = cc.compare(
+        (a, b)[rng.integers(2)], joint, relation="update", only=["surprise"], rng=rng
+    )
     found = {**separate.measures, "update": update.measures["surprise"]}
     return {kind: result.significance for kind, result in found.items()}

@@ -69,3 +69,11 @@ def test_consistent_updates_at_a_prior_edge_raise_no_extra_alarms():
         result = cc.surprise(chain(cut(first, 1, 5000)), chain(joint), relation="update")
         alarms += (result.p_value or 1) < 0.05
     assert alarms <= 0.05 * trials
+
+
+def test_a_shift_where_no_precision_was_gained_gets_no_sigma():
+    rng = np.random.default_rng(6)
+    base = gaussian_chain([0, 0], np.eye(2), 20_000, rng)
+    along, across = (gaussian_chain(m, np.diag([0.8, 1]), 20_000, rng) for m in ([1, 0], [0, 1]))
+    assert cc.surprise(base, along, relation="update").sigma.value == pytest.approx(2.2, abs=0.2)
+    assert "no measurable" in cc.surprise(base, across, relation="update").significance.reason

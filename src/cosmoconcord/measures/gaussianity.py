@@ -10,6 +10,7 @@ from cosmoconcord.core.errors import listing
 from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.marginal import Marginal, once
 from cosmoconcord.measures.pair import Pair
+from cosmoconcord.measures.surprise_null import Moments, noise_floor, update_null
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.cumulants import cumulant_features, gaussian_scatter, squared_length
 from cosmoconcord.numerics.linalg import whitener
@@ -19,6 +20,7 @@ LARGEST_UPDATE_DEPARTURE = 0.025
 LARGEST_SIGMA_BIAS = 0.3
 LARGEST_WIDTH_BIAS = 0.15  # σ
 _FURTHEST_EXPANSION = 4.0  # σ; the series for the bias means nothing beyond
+_NOTABLE_SHIFT = 1.5  # σ
 _CLEARLY = 3.0  # times the noise
 
 
@@ -72,6 +74,11 @@ def why_not_gaussian_update(base: Marginal, updated: Marginal) -> str | None:
         return f"{base.label} is not Gaussian in the tail along the shift"
     if _width_bias(base, updated) > LARGEST_WIDTH_BIAS:
         return f"{base.label} is too skewed along the shift for an update that adds so little"
+    if _unexplained_shift(base, updated) > LARGEST_SIGMA_BIAS:
+        return (
+            f"{updated.label} shifts along a direction in which it adds no measurable precision, "
+            "as a likelihood that is not Gaussian can"
+        )
     return None
 
 
@@ -116,6 +123,20 @@ def _tail_bias(signed: list[tuple[Marginal, int]], white: Floats, offset: Floats
         bias += per_skew * skew + per_kurtosis * kurtosis
         noise += (6 * per_skew**2 + 24 * per_kurtosis**2) / marginal.effective_size
     return Estimate(abs(bias), np.sqrt(noise))
+
+
+def _unexplained_shift(base: Marginal, updated: Marginal) -> float:
+    """How many σ of a notable update come from directions whose variance has not fallen."""
+    a, b = (Moments.of(m, replicated=True) for m in (base, updated))
+    white = whitener(base.cov)
+    gained = update_null(a, b).whitened(white).cov
+    gains, axes = np.linalg.eigh(gained[0])
+    is_gained = gains > noise_floor([base, updated], gained)
+    if not is_gained.any():
+        return 0.0
+    squares = (axes.T @ white @ (updated.mean - base.mean)) ** 2 / gains[-1]
+    whole, explained = np.sqrt([squares.sum(), squares[is_gained].sum()])
+    return float(whole - explained) if whole > _NOTABLE_SHIFT else 0.0
 
 
 def _width_bias(base: Marginal, updated: Marginal) -> float:

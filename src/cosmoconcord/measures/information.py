@@ -44,17 +44,20 @@ def information_gain(run: Marginal, name: str, prior: Marginal | None, enough: f
     index = run.names.index(name)
     x = run.x[:, index]
     edges = _quantile_edges(x, run.weights)
-    expected: Floats
     if prior is not None:
-        expected = np.bincount(np.searchsorted(edges, prior.x[:, index]), prior.weights, _BINS)
+        expected = _binned(prior, index, edges)
     elif run.chain.prior.is_normalizable((name,)) and not run.periods[index]:
         expected = _prior_masses(run.chain.prior.parameters[name], edges)
     else:
         return np.inf
-    found: Floats = np.bincount(np.searchsorted(edges, x), run.weights, _BINS)
+    found = _binned(run, index, edges)
     ratio = np.maximum(found, _SMALLEST_MASS) / np.maximum(expected, _SMALLEST_MASS)
     gain = float(found @ np.log(ratio)) - (_BINS - 1) / (2 * run.effective_size)
     return gain if gain > enough else max(gain, 0) + _mutual_information(run, index)
+
+
+def _binned(run: Marginal, index: int, edges: Floats) -> Floats:
+    return np.bincount(np.searchsorted(edges, run.x[:, index]), run.weights, _BINS).astype(float)
 
 
 def _quantile_edges(x: Floats, weights: Floats) -> Floats:

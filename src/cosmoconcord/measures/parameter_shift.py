@@ -16,7 +16,7 @@ from cosmoconcord.measures.densities import (
     difference_of,
     supported_sigma,
 )
-from cosmoconcord.measures.pair import Pair, prepare_pair
+from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
 from cosmoconcord.measures.shift_drivers import (
     DifferenceMap,
     map_difference,
@@ -95,6 +95,7 @@ def parameter_shift(
     return parameter_shift_of(prepare_pair(a, b, prior=prior, params=params, rng=rng), method)
 
 
+@with_choice_noise
 def parameter_shift_of(pair: Pair, method: str = "auto") -> ParameterShift:
     """`parameter_shift` for a prepared pair."""
     method, notes = choose_method(pair, method)
