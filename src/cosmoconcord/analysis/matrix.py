@@ -9,8 +9,8 @@ from typing import Any
 
 from cosmoconcord.analysis.compare import compare_pair
 from cosmoconcord.analysis.matrix_result import Cell, TensionMatrix
-from cosmoconcord.analysis.omissions import model_differences
-from cosmoconcord.analysis.verdict import READ_THE_CAUTIONS, grade
+from cosmoconcord.analysis.omissions import hidden_tension, model_differences
+from cosmoconcord.analysis.verdict import READ_THE_CAUTIONS, grade, verdict_from
 from cosmoconcord.core.diagnostics import Diagnostics, diagnose
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.estimate import Significance
@@ -121,8 +121,8 @@ class _Job:
         result = comparison.measures.get(self.measure)
         if not isinstance(result, Tension):
             return _cell(a, b, Significance.declined(comparison.skipped[self.measure]))
-        if comparison.verdict is None and result.sigma is not None:
-            return _cell(a, b, Significance.declined(comparison.headline))
+        if objection := hidden_tension(pair, verdict_from(result)):
+            return _cell(a, b, Significance.declined(objection))
         differences = model_differences(pair.a.source, pair.b.source)
         notes = [note for note in (*comparison.notes, *result.notes) if note not in differences]
         return _cell(

@@ -58,7 +58,7 @@ def rename(posterior: AnyPosterior, mapping: Mapping[str, str]) -> AnyPosterior:
 def derive(chain: Chain, /, **definitions: Callable[..., ArrayLike]) -> Chain:
     """A copy with new derived parameters, each a function of the columns that its arguments name.
 
-    >>> derive(chain, Sigma8=lambda sigma8, omegam: sigma8 * (omegam / 0.3) ** 0.58)
+        derive(chain, Sigma8=lambda sigma8, omegam: sigma8 * (omegam / 0.3) ** 0.58)
 
     A function of one argument that names no column gets the chain: `lambda c: c["a--b"] ** 2`.
     """
