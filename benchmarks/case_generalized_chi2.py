@@ -49,6 +49,7 @@ CASES = [
         partial(peer, *law, n, singly),
         peer_name="gx2",
         target=5 if singly else 25,
+        repeats=7,
     )
     for name, law in LAWS.items()
     for n, singly in [(30, True), (2000, False)]

@@ -1,6 +1,6 @@
 """`python -m cosmoconcord`."""
 
-from cosmoconcord.cli.main import main
+from cosmoconcord.cli.main import run
 
 if __name__ == "__main__":
-    main()
+    run()

@@ -1,5 +1,7 @@
 """The command line. Commands import their mathematics only when they run."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -15,6 +17,7 @@ from cosmoconcord.cli.models import models
 from cosmoconcord.core.errors import InputError
 
 BAD_INPUT = 2
+_ALLOCATIONS_A_COLLECTION = 200_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -48,3 +51,10 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"cosmoconcord: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def run() -> None:
+    """The program's entry point. Garbage collection during imports and at exit is wasted time."""
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    atexit.register(gc.freeze)
+    main()

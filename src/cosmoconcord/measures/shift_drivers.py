@@ -6,7 +6,7 @@ All of this is read off one Gaussian mixture for the difference, whose marginals
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.linalg import mahalanobis_squared, standard_deviations
@@ -37,7 +37,10 @@ def own_shifts(difference: Mixture) -> Floats:
     """Each parameter's σ, from twice the chance that its difference has the rarer sign."""
     pulls = difference.means / standard_deviations(difference.covs)
     weights = difference.weights[:, None]
-    sides = [special.logsumexp(special.log_ndtr(s * pulls), axis=0, b=weights) for s in (1, -1)]
+    sides = [
+        scipy.special.logsumexp(scipy.special.log_ndtr(s * pulls), axis=0, b=weights)
+        for s in (1, -1)
+    ]
     return sigma_from_log_p(np.minimum(*sides) + np.log(2))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.numerics.arrays import Floats
@@ -161,7 +161,7 @@ def noise_floor(runs: Sequence[Marginal], variance: Floats) -> float:
 
 
 def log_mean(log_values: Floats) -> float:
-    return float(special.logsumexp(log_values) - np.log(len(log_values)))
+    return float(scipy.special.logsumexp(log_values) - np.log(len(log_values)))
 
 
 def _apply(matrices: Floats, vectors: Floats) -> Floats:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.numerics.arrays import Floats
 
@@ -32,7 +32,7 @@ class Opening:
         # Trial widths in units of `std`, and trial places of the mean in those widths.
         widths, places = np.geomspace(1, 8, 200)[:, None], np.linspace(-3, 3, 301)
         ends = [places + (edge - mean) / std / widths for edge in (low, high)]
-        mass = special.ndtr(ends[1]) - special.ndtr(ends[0])
+        mass = scipy.special.ndtr(ends[1]) - scipy.special.ndtr(ends[0])
         cost = (places**2 + 1 / widths**2) / 2 + np.log(widths * mass)
         i, j = np.unravel_index(cost.argmin(), cost.shape)
         width = float(std * widths[i, 0])
@@ -43,12 +43,12 @@ class Opening:
         low, high, mass = self._cut()
         whole = (np.clip(x, self.low, self.high) - self.centre) / self.width
         t = np.clip(whole, -_FARTHEST, _FARTHEST)
-        tail = special.ndtr(-np.abs(t))
-        below = (np.where(t < 0, tail, 1 - tail) - special.ndtr(low)) / mass
-        above = (np.where(t > 0, tail, 1 - tail) - special.ndtr(-high)) / mass
+        tail = scipy.special.ndtr(-np.abs(t))
+        below = (np.where(t < 0, tail, 1 - tail) - scipy.special.ndtr(low)) / mass
+        above = (np.where(t > 0, tail, 1 - tail) - scipy.special.ndtr(-high)) / mass
         below = np.maximum(below, _NEAREST * math.exp(-low * low / 2))
         above = np.maximum(above, _NEAREST * math.exp(-high * high / 2))
-        u = np.copysign(special.ndtri(np.minimum(below, above)), below - above)
+        u = np.copysign(scipy.special.ndtri(np.minimum(below, above)), below - above)
         inside = (x >= self.low) & (x <= self.high)
         log_slope = np.where(inside, (u**2 - t**2) / 2 - math.log(mass), -np.inf)
         return self.centre + self.width * (u + whole - t), log_slope
@@ -58,13 +58,15 @@ class Opening:
         low, high, mass = self._cut()
         whole = (opened - self.centre) / self.width
         u = np.clip(whole, -_FARTHEST, _FARTHEST)
-        start = np.where(u < 0, special.ndtr(low), special.ndtr(-high))
-        t = np.where(u < 0, 1, -1) * special.ndtri(start + mass * special.ndtr(-np.abs(u)))
+        start = np.where(u < 0, scipy.special.ndtr(low), scipy.special.ndtr(-high))
+        t = np.where(u < 0, 1, -1) * scipy.special.ndtri(
+            start + mass * scipy.special.ndtr(-np.abs(u))
+        )
         return np.asarray(self.centre + self.width * (t + whole - u)).clip(self.low, self.high)
 
     def _cut(self) -> tuple[float, float, float]:
         low, high = ((edge - self.centre) / self.width for edge in (self.low, self.high))
-        return low, high, float(special.ndtr(high) - special.ndtr(low))
+        return low, high, float(scipy.special.ndtr(high) - scipy.special.ndtr(low))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from cosmoconcord.numerics.arrays import Bools, Floats, frozen
 from cosmoconcord.numerics.interpolation import evaluate_by_panels
 from cosmoconcord.numerics.saddle_contour import log_upper_tail
 
-_TERMS_A_PASS = 2048  # rows × terms; keeps the temporaries in the processor's cache
+_TERMS_A_PASS = 4096  # rows × terms; keeps the temporaries in the processor's cache
 _QUANTILE_STEPS = 100
 
 
@@ -59,7 +59,7 @@ class GeneralizedChi2:
             raise ValueError("GeneralizedChi2: give finite weights, noncentrality and offset.")
         if (shifts < 0).any():
             raise ValueError("GeneralizedChi2: a noncentrality is negative. Give δ², not δ.")
-        shifts = np.broadcast_to(shifts, w.shape)
+        shifts = shifts if shifts.ndim else np.broadcast_to(shifts, w.shape)
         self.__dict__.update(weights=w, noncentrality=shifts, offset=float(offset))
 
     def mean(self) -> float:
@@ -141,10 +141,8 @@ class GeneralizedChi2:
             weights, shifts = (np.broadcast_to(t, (len(points), t.size)) for t in terms)
             return _log_outer_rows(points, weights, shifts, density=density)[0]
 
-        order = np.argsort(y, axis=None)
-        log_value, is_upper = np.empty(y.size), _is_above_mean(y.ravel(), *terms)
-        for side in (order[is_upper[order]], order[~is_upper[order]]):
-            log_value[side] = evaluate_by_panels(exactly, y.ravel()[side])
+        is_upper = _is_above_mean(y.ravel(), *terms)
+        log_value = evaluate_by_panels(exactly, y.ravel(), is_upper)
         return log_value.reshape(y.shape), is_upper.reshape(y.shape)
 
     def _quantile(self, p: ArrayLike, side: float) -> Any:
@@ -175,16 +173,15 @@ def _log_outer_rows(
     shifts = np.zeros(weights.shape) if shifts is None else shifts
     is_upper = _is_above_mean(x, weights, shifts)
     sign = np.where(is_upper, 1.0, -1.0)
-    log_value = np.where(np.isnan(x), np.nan, -np.inf)
+    y, w = sign * x, sign[:, None] * weights
+    inside = np.isfinite(y) & ((w > 0).any(axis=1) | (y < 0))
     size = max(_TERMS_A_PASS // max(weights.shape[1], 1), 1)
-    for start in range(0, len(x), size):
-        part = slice(start, start + size)
-        y, w = sign[part] * x[part], sign[part, None] * weights[part]
-        inside = np.isfinite(y) & ((w > 0).any(axis=1) | (y < 0))
-        if inside.any():
-            log_value[part][inside] = log_upper_tail(
-                y[inside], w[inside], shifts[part][inside], density=density
-            )
+    if 0 < len(x) <= size and inside.all():
+        return log_upper_tail(y, w, shifts, density=density), is_upper
+    log_value, rows = np.where(np.isnan(x), np.nan, -np.inf), np.flatnonzero(inside)
+    for start in range(0, len(rows), size):
+        part = rows[start : start + size]
+        log_value[part] = log_upper_tail(y[part], w[part], shifts[part], density=density)
     return log_value, is_upper
 
 

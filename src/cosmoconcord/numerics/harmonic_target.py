@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.hard_edges import HalfSpaces, edge_candidates
@@ -48,8 +48,8 @@ class _Shape:
     def log_terms(self, z: Floats) -> tuple[Floats, Floats]:
         """ln mixture, and ln of the share of it that is kept."""
         log_mixture, fitted = self.mixture.log_pdf(z), self.surrogate(z)
-        lower = special.log_expit(fitted - log_mixture - self.balance)
-        return log_mixture, lower + special.log_expit(fitted - self.floor)
+        lower = scipy.special.log_expit(fitted - log_mixture - self.balance)
+        return log_mixture, lower + scipy.special.log_expit(fitted - self.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ def fit_target(
     # Reweighted to φ, the unseen rows lie as its draws do, except beyond a real edge.
     candidates = edge_candidates(fitted.z, box.normals)
     expected = in_box @ candidates.excludes(draws) / in_box.sum()
-    ratios = special.softmax(sum(shape.log_terms(unseen.z)) - unseen.log_posterior)
+    ratios = scipy.special.softmax(sum(shape.log_terms(unseen.z)) - unseen.log_posterior)
     found = ratios @ candidates.excludes(unseen.z)
     is_edge = (found < expected / 4) & (expected * unseen.effective_size > _MISSING_SAMPLES)
     support = box.with_planes(candidates, is_edge)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.arrays import Bools, Floats
 
 _NODES = 40
 _ANGLES = np.pi * (np.arange(_NODES) + 0.5) / _NODES
@@ -13,8 +13,8 @@ _TO_COEFFICIENTS[:, 0] /= 2
 _ABSOLUTE_ERROR, _RELATIVE_ERROR = 3e-11, 1e-13
 
 
-def evaluate_by_panels(function: Callable[[Floats], Floats], x: Floats) -> Floats:
-    """function(x) to about 1e-10, for sorted x, where the function may be singular only at 0.
+def evaluate_by_panels(function: Callable[[Floats], Floats], x: Floats, piece: Bools) -> Floats:
+    """function(x) to about 1e-10. It must be smooth but at 0 and where `piece` changes.
 
     A run of points is read from a Chebyshev series in ln |x| if that converges, and is halved if
     not. Runs too short to gain from it are evaluated directly.
@@ -22,7 +22,10 @@ def evaluate_by_panels(function: Callable[[Floats], Floats], x: Floats) -> Float
     values, is_direct = np.empty(len(x)), np.ones(len(x), dtype=bool)
     with np.errstate(divide="ignore"):
         position = np.log(np.abs(x))
-    runs = [np.flatnonzero(np.isfinite(position) & (side * x > 0))[::side] for side in (1, -1)]
+    order = np.argsort(position)
+    order = order[np.isfinite(position[order])]
+    group = 2 * piece[order] + (x[order] > 0)
+    runs = [order[group == index] for index in range(4)]
     while runs := [r for r in runs if len(r) > 2 * _NODES and position[r[-1]] > position[r[0]]]:
         low, high = (position[[run[end] for run in runs], None] for end in (0, -1))
         centre, radius = (high + low) / 2, (high - low) / 2
@@ -42,5 +45,6 @@ def evaluate_by_panels(function: Callable[[Floats], Floats], x: Floats) -> Float
             else:
                 halves += np.split(run, [max(int(np.searchsorted(scaled, 0.0)), 1)])
         runs = halves
-    values[is_direct] = function(x[is_direct])
+    if is_direct.any():
+        values[is_direct] = function(x[is_direct])
     return values

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.density import BentMixture
@@ -59,14 +59,14 @@ def _conditional_quantiles(mixture: Mixture, y: Floats) -> Floats:
     for axis, residual in enumerate(residuals.swapaxes(0, 1)):
         shares = to_shares(heights + log_kernel(distances, axis, mixture.dof))
         if math.isinf(mixture.dof):
-            tail = special.ndtr(-np.abs(residual))
+            tail = scipy.special.ndtr(-np.abs(residual))
         else:
             scale = np.sqrt((mixture.dof + distances) / (mixture.dof + axis))
-            tail = special.stdtr(mixture.dof + axis, -np.abs(residual) / scale)
+            tail = scipy.special.stdtr(mixture.dof + axis, -np.abs(residual) / scale)
         below = (shares * np.where(residual < 0, tail, 1 - tail)).sum(axis=0)
         above = (shares * np.where(residual > 0, tail, 1 - tail)).sum(axis=0)
         smaller = np.maximum(np.minimum(below, above), np.finfo(float).tiny)
-        normal[axis] = np.copysign(special.ndtri(smaller), below - above)
+        normal[axis] = np.copysign(scipy.special.ndtri(smaller), below - above)
         heights = heights - np.log(roots[:, axis, axis])[:, None]
         distances = distances + residual**2
     return normal

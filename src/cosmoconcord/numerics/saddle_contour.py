@@ -20,7 +20,7 @@ Complex: TypeAlias = NDArray[np.complex128]
 _FAR = 1e60  # in units of the largest weight; beyond it ln p is proportional to x
 _NEWTON_STEPS = 100
 _BRACKET = np.array([[-709.0], [709.0]])  # every s for which e^s is a float
-_NODES_A_PASS = 16
+_NODES_A_PASS = 24
 _FEW_TERMS = 64  # rows × terms below which the cost is that of the calls, so passes are longer
 _LONGEST_PATH = 300.0  # in e-folds of distance from the saddle
 _NEGLIGIBLE = 1e-13  # the integrand at which a path ends
@@ -114,6 +114,8 @@ def _converged_integral(saddle: _Saddle, density: bool) -> Floats:
     constant = (saddle.b * saddle.lam * (saddle.lam > _AS_GAUSSIAN)).sum(axis=0)
     side = np.copysign(1.0, saddle.xt - constant)
     best, least_error = _trapezoid(saddle, _SLOPE * side, _STEP, density)
+    if least_error.max() <= _TOLERANCE:
+        return best
     for slope, step in _OTHER_PATHS:
         if not len(rows := np.flatnonzero(least_error > _TOLERANCE)):
             break
@@ -131,14 +133,13 @@ def _trapezoid(saddle: _Saddle, slope: Floats, step: float, density: bool) -> tu
     sums = np.full((len(slope), 3), 0.5)
     rows, first = np.arange(len(slope)), 1
     while first * step < _LONGEST_PATH:
-        count = _NODES_A_PASS * (1 if saddle.b.size > _FEW_TERMS else 5)
+        count = _NODES_A_PASS * (1 if saddle.b.size > _FEW_TERMS else 3)
         rise, sinh, cosh = _nodes(step, first, count)
         tau = _RADIUS * saddle.width[:, None] * (slope[:, None] * rise + sinh)
         values = _integrand(saddle, tau) * (cosh - slope[:, None] * sinh)
         if not density:
             values /= 1 + tau
-        magnitude = np.abs(values.real) + np.abs(values.imag)
-        alive = np.logical_and.accumulate(magnitude > _NEGLIGIBLE, axis=1)
+        alive = np.logical_and.accumulate(np.abs(values) > _NEGLIGIBLE, axis=1)
         terms = np.where(alive, values.real, 0)
         sums[rows] += np.array([terms.sum(1), terms[:, 1::2].sum(1), np.abs(terms).sum(1)]).T
         going, first = alive[:, -1], first + count

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import Estimate, Significance
@@ -171,6 +171,6 @@ def _chi2(problem: Problem, cost: Floats) -> Floats:
 
 def _follows_chi2(null: Floats, dof: int | None) -> bool:
     """By Kolmogorov's distance, which must be both significant and large enough to matter."""
-    levels = special.chdtr(dof, np.sort(np.maximum(null, 0)))
+    levels = scipy.special.chdtr(dof, np.sort(np.maximum(null, 0)))
     distance = np.abs(levels - (np.arange(len(null)) + 0.5) / len(null)).max()
     return bool(distance < max(_ONE_IN_A_THOUSAND / math.sqrt(len(null)), _NEGLIGIBLE_DISTANCE))

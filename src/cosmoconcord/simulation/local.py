@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.numerics.arrays import Bools, Floats
 from cosmoconcord.numerics.linalg import standard_deviations
@@ -67,8 +67,8 @@ def points_around(
         x[axis] += (root[:, i : i + 1, :i] @ z[:, :i])[:, 0]
         level, width = unit[..., i], root[:, i, i, None]
         if is_near[:, i].any():
-            low = special.expit(np.clip((lower[axis] - x[axis]) / width, -30, 12))
-            mass = special.expit(np.clip((upper[axis] - x[axis]) / width, -12, 30)) - low
+            low = scipy.special.expit(np.clip((lower[axis] - x[axis]) / width, -30, 12))
+            mass = scipy.special.expit(np.clip((upper[axis] - x[axis]) / width, -12, 30)) - low
             level = np.clip(low + level * mass, 1e-15, 1 - 1e-15)
             density /= mass
         z[:, i] = np.log(level / (1 - level))

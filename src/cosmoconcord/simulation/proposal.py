@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.numerics.bends import Bend, fit_bend, whiten
@@ -52,8 +52,8 @@ class Part:
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """n evenly spread rows. Each component gets its own run of the Sobol sequence."""
         mixture, d = self.mixture, len(self.centre)
-        radii = np.sqrt(mixture.dof / special.chdtri(mixture.dof, special.ndtr(_RADII)))
-        normal = special.ndtri(unit_points(n, d + 1, rng))
+        radii = np.sqrt(mixture.dof / scipy.special.chdtri(mixture.dof, scipy.special.ndtr(_RADII)))
+        normal = scipy.special.ndtri(unit_points(n, d + 1, rng))
         z = normal[:, :d] * np.exp(np.interp(normal[:, d:], _RADII, np.log(radii)))
         groups = np.split(z, np.cumsum(_counts(mixture.weights, n, rng))[:-1])
         components = zip(groups, mixture.means, np.linalg.cholesky(mixture.covs), strict=True)

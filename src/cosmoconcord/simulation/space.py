@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.numerics.arrays import Bools, Floats
@@ -49,7 +49,9 @@ class Space:
             )
         families = np.array([_family(name, prior) for name, prior in priors.items()])
         is_normal = families != "uniform"
-        low, centre, high = np.array([p.ppf(special.ndtr([-1, 0, 1])) for p in priors.values()]).T
+        low, centre, high = np.array(
+            [p.ppf(scipy.special.ndtr([-1, 0, 1])) for p in priors.values()]
+        ).T
         edge = np.where(is_normal, _FARTHEST, 0.5)
         return cls(
             names=tuple(priors),
@@ -85,7 +87,7 @@ class Space:
         theta = self.centre + self.scale * x
         for i in self.warped:
             z, prior = x[..., i], self.distributions[i]
-            tail, column = special.ndtr(-np.abs(z)), theta[..., i]
+            tail, column = scipy.special.ndtr(-np.abs(z)), theta[..., i]
             column[z < 0], column[z >= 0] = prior.ppf(tail[z < 0]), prior.isf(tail[z >= 0])
         np.maximum(theta, self.edges[:, 0], out=theta)  # round-off must not cross an edge
         return np.asarray(np.minimum(theta, self.edges[:, 1], out=theta))
@@ -93,12 +95,14 @@ class Space:
     def x(self, theta: Floats) -> Floats:
         x = (theta - self.centre) / self.scale
         for i in self.warped:
-            x[..., i] = special.ndtri(self.distributions[i].cdf(theta[..., i]).clip(0, 1 - 1e-16))
+            x[..., i] = scipy.special.ndtri(
+                self.distributions[i].cdf(theta[..., i]).clip(0, 1 - 1e-16)
+            )
         return np.asarray(np.clip(x, self.lower, self.upper))
 
     def from_unit(self, unit: Floats) -> Floats:
         """Prior draws, before the constraint, from points of the unit cube."""
-        return np.where(self.is_normal, special.ndtri(unit), unit - 0.5)
+        return np.where(self.is_normal, scipy.special.ndtri(unit), unit - 0.5)
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """n evenly spread draws from the prior."""
