@@ -24,6 +24,7 @@ from cosmoconcord.numerics.resampling import (
     resample_blocks,
     resample_nested,
 )
+from cosmoconcord.numerics.threads import one_blas_thread
 
 _NEGLIGIBLE_WEIGHT = 1e-14  # of the largest
 
@@ -43,7 +44,8 @@ def once(function: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     @wraps(function)
     def remembered(owner: Owner) -> Value:
         if function not in owner.memo:
-            owner.memo[function] = function(owner)
+            with one_blas_thread():
+                owner.memo[function] = function(owner)
         value: Value = owner.memo[function]
         return value
 

@@ -33,10 +33,9 @@ def beside(root: Path, *suffixes: str) -> Path | None:
 
 def matching(folder: Path, pattern: str) -> list[Path]:
     """The files whose plain names match, in natural order; of x and x.gz, only x."""
-    files = sorted(folder.iterdir(), reverse=True) if folder.is_dir() else []
-    found = {
-        plain_name(p): p for p in files if re.fullmatch(pattern, plain_name(p)) and p.is_file()
-    }
+    entries = folder.iterdir() if folder.is_dir() else []
+    files = [p for p in entries if re.fullmatch(pattern, plain_name(p)) and p.is_file()]
+    found = {plain_name(p): p for p in sorted(files, reverse=True)}
     return [found[n] for n in sorted(found, key=lambda n: re.sub(r"\d+", _padded, n))]
 
 

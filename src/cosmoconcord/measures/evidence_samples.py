@@ -20,6 +20,7 @@ from cosmoconcord.numerics.hard_edges import HalfSpaces
 from cosmoconcord.numerics.harmonic_target import Rows, fit_target
 from cosmoconcord.numerics.linalg import log_det, whitener
 from cosmoconcord.numerics.quadratic_fit import evenly_weighted_rows
+from cosmoconcord.numerics.threads import one_blas_thread
 
 _SEGMENTS = 12  # dealt to the two halves in turn
 _ROWS_FITTED = 8000
@@ -35,6 +36,7 @@ def log_posterior_of(posterior: Posterior) -> Floats:
     return np.asarray(normalized_log_prior(chain) + chain.log_likelihood)
 
 
+@one_blas_thread()
 def log_evidence_from_samples(marginal: Marginal) -> Estimate:
     """ln Z of a chain, given as its marginal in all the sampled parameters."""
     log_posterior = log_posterior_of(marginal.source)[marginal.rows]

@@ -22,6 +22,7 @@ from cosmoconcord.measures.information import chances_unconstrained
 from cosmoconcord.measures.recognition import in_common_names
 from cosmoconcord.measures.selection import requested, shared_dimensions
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
+from cosmoconcord.numerics.threads import one_blas_thread
 
 Relation = Literal["independent", "update"]
 RELATIONS = get_args(Relation)
@@ -63,6 +64,7 @@ class Pair:
         return stream(self.seed, purpose)
 
 
+@one_blas_thread()
 def prepare_pair(
     a: Posterior,
     b: Posterior,
@@ -119,6 +121,7 @@ def with_choice_noise(
     """Add to a measure's error the chance that other chains would choose other parameters."""
 
     @wraps(measure)
+    @one_blas_thread()
     def measured(pair: Pair, /, *options: Options.args, **named: Options.kwargs) -> Found:
         result = measure(pair, *options, **named)
         if not pair.rivals or result.sigma is None or result.is_bound:
