@@ -35,7 +35,7 @@ def trial(name: str, index: int, is_shifted: bool) -> list[dict]:
     family = FAMILIES[name]
     rng = np.random.default_rng([list(FAMILIES).index(name), index, is_shifted])
     parts = likelihoods(family, rng, INJECTED_SHIFT * is_shifted)
-    return [all_measures(family, parts, rng) for _ in range(1 + is_shifted)]
+    return [all_measures(family, parts, rng, base=index % 2) for _ in range(1 + is_shifted)]
 
 
 def answers(trials: list[list[dict]], kind: str) -> list:

@@ -104,16 +104,14 @@ def chain_of(parts, family, rng, label):
     )
 
 
-def all_measures(family, parts, rng):
-    """{measure: its σ, or None where it declines}, for both relations, by default settings."""
+def all_measures(family, parts, rng, base=0):
+    """{measure: its significance} by default settings; the update starts from run `base`."""
     a, b, joint = (
         chain_of(chosen, family, rng, label)
         for label, chosen in {"a": parts[:1], "b": parts[1:], "joint": parts}.items()
     )
     kinds = ["parameter_shift", "surprise", "suspiciousness", "verde_t", "q_dm", "q_udm", "q_dmap"]
     separate = cc.compare(a, b, joint=joint, only=[*kinds, "best_fit_percentile"], rng=rng)
-    update = cc.compare(
-        (a, b)[rng.integers(2)], joint, relation="update", only=["surprise"], rng=rng
-    )
+    update = cc.compare((a, b)[base], joint, relation="update", only=["surprise"], rng=rng)
     found = {**separate.measures, "update": update.measures["surprise"]}
     return {kind: result.significance for kind, result in found.items()}

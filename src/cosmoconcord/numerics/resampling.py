@@ -32,10 +32,6 @@ class Resampling:
     def n_blocks(self) -> int:
         return int(self.block.max()) + 1
 
-    def replicate_weights(self, index: int) -> Floats:
-        """The row weights (n,) of one replicate."""
-        return np.asarray(self.weights * self.factors[index, self.cell])
-
     def means(self, values: Floats) -> Floats:
         """The weighted mean in each replicate: (n,) to (replicates,), (n, k) to (replicates, k)."""
         columns = values.reshape(len(values), -1)
