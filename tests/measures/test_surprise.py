@@ -174,3 +174,19 @@ def test_a_run_wider_than_its_gaussian_prior_gets_no_sigma():
     a, b = gaussian([0, 0], np.eye(2)), gaussian([3, 1], np.diag([1, 2]))
     result = cc.surprise(a, b, relation="independent", prior=gaussian([0, 0], 1.5 * np.eye(2)))
     assert "wider than the prior" in result.significance.reason
+
+
+def test_correlated_runs_against_the_linear_model_in_data_space():
+    rng = np.random.default_rng(6)
+    noise, wide = random_covariance(8, rng), gaussian([0, 0], 1e8 * np.eye(2))
+    model = cc.LinearGaussianModel(
+        {name: rng.normal(size=(4, 2)) for name in "ab"},
+        {"a": noise[:4, :4], "b": noise[4:, 4:]},
+        prior=wide,
+        cross_covs={("a", "b"): noise[:4, 4:]},
+    )
+    data = model.mock(rng, truth=np.zeros(2))
+    exact = model.closed_forms(data, "a", "b")
+    runs = [model.posterior(data, name) for name in "ab"]
+    found = cc.surprise(*runs, relation="independent", cross_cov=exact.mean_cross_cov)
+    assert found.p_value == pytest.approx(exact.surprise("correlated").significance.p_value, 1e-5)
