@@ -118,3 +118,12 @@ def test_summaries_are_compared_without_heavy_imports():
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "4.89σ" in out.stdout
     assert out.stdout.endswith("set()\n")
+
+
+def test_files_are_written_although_the_pipe_has_closed(tmp_path):
+    arguments = ["compare", "H0=67+-1", "H0=73+-1", "--table", tmp_path / "table.csv"]
+    command = [sys.executable, "-m", "cosmoconcord", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert "Parameter shift" in (tmp_path / "table.csv").read_text()

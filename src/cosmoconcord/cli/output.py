@@ -50,6 +50,14 @@ def deliver(
 
     `posteriors` are drawn in the figures, and `inputs` are further files for the provenance.
     """
+    try:
+        _print(result, json=json)
+    finally:  # also when a pipe such as `| head` has closed
+        if report or plots or tables:
+            _write(result, report, plots, tables, posteriors, inputs, seed)
+
+
+def _print(result: "Result", *, json: bool) -> None:
     if json:
         print(json_module.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
@@ -57,8 +65,17 @@ def deliver(
 
         show(result)
     sys.stdout.flush()
-    if not (report or plots or tables):
-        return
+
+
+def _write(
+    result: "Result",
+    report: Path | None,
+    plots: Path | None,
+    tables: Sequence[Path] | None,
+    posteriors: Sequence["Posterior"],
+    inputs: Sequence[str | Path],
+    seed: int | None,
+) -> None:
     from cosmoconcord.report.export import write_table
     from cosmoconcord.report.provenance import input_files
 
