@@ -13,11 +13,11 @@ from cosmoconcord.analysis.verdict import deciding_measure, disagreements, headl
 from cosmoconcord.core.diagnostics import diagnose
 from cosmoconcord.core.errors import InputError, NotApplicable, listing
 from cosmoconcord.core.marginal import Marginal
-from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.posterior import RELATIONS, Posterior, Relation
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
-from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair
+from cosmoconcord.measures.pair import Pair, prepare_pair
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 
 

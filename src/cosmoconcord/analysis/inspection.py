@@ -68,7 +68,7 @@ def inspect(source: Posterior, *, rng: Seed = DEFAULT_SEED) -> Inspection:
     """Summarize a chain or a published summary, given as an object or a path."""
     posterior = read_posterior(source)
     run = posterior.run
-    marginal = Marginal(posterior, posterior.sampled or posterior.names, seed_from(rng))
+    marginal = Marginal.whole(posterior, seed_from(rng))
     health = diagnose(marginal)
     lacks = _lacks(posterior)
     return Inspection(

@@ -15,11 +15,11 @@ from cosmoconcord.core.diagnostics import Diagnostics, diagnose
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.estimate import Significance
 from cosmoconcord.core.marginal import Marginal, seed_from
-from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.posterior import RELATIONS, Posterior
 from cosmoconcord.core.result import Tension
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.io.read import read_posterior
-from cosmoconcord.measures.pair import RELATIONS, prepare_pair
+from cosmoconcord.measures.pair import prepare_pair
 from cosmoconcord.measures.recognition import in_common_names
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
@@ -194,7 +194,7 @@ def _labels(posteriors: Sequence[Posterior]) -> list[str]:
 
 
 def _health(run: Posterior) -> Diagnostics:
-    return diagnose(Marginal(run, run.sampled or run.names))
+    return diagnose(Marginal.whole(run))
 
 
 def _soundness(health: Diagnostics) -> tuple[int, float]:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from cosmoconcord.core.errors import NotApplicable
+from cosmoconcord.core.posterior import Relation
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.best_fit_percentile import best_fit_percentile_of
 from cosmoconcord.measures.effective_parameters import effective_parameters_of
 from cosmoconcord.measures.evidence_ratio import evidence_ratio_of
-from cosmoconcord.measures.pair import Pair, Relation
+from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.parameter_shift import parameter_shift_of
 from cosmoconcord.measures.q_dm import q_dm_of
 from cosmoconcord.measures.q_dmap import q_dmap_of

@@ -6,9 +6,10 @@ import numpy as np
 
 from cosmoconcord.analysis.comparison import Verdict
 from cosmoconcord.core.errors import listing
+from cosmoconcord.core.posterior import Relation
 from cosmoconcord.core.result import Result, Tension
 from cosmoconcord.measures.gaussianity import why_not_gaussian
-from cosmoconcord.measures.pair import Pair, Relation
+from cosmoconcord.measures.pair import Pair
 from cosmoconcord.numerics.linalg import mahalanobis_squared
 from cosmoconcord.numerics.sigma import chi2_log_sf, sigma_from_log_p
 

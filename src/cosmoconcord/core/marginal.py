@@ -83,6 +83,11 @@ class Marginal:
     alias: str = ""  # replaces a label that would not tell this run from the others
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
+    @classmethod
+    def whole(cls, source: Posterior, seed: int = DEFAULT_SEED) -> "Marginal":
+        """In all the sampled parameters, or in every column if none is marked as sampled."""
+        return cls(source, source.sampled or source.names, seed)
+
     @property
     def label(self) -> str:
         return self.alias or self.source.label

@@ -74,6 +74,11 @@ class Prior:
         """Whether each of these parameters has a known, proper prior."""
         return all(n in self.parameters and self.parameters[n].is_normalizable for n in names)
 
+    def log_pdf_of_rounded(self, columns: Mapping[str, Floats]) -> Floats:
+        """As `log_pdf`, but rows that a file's rounding put outside a bound count as on it."""
+        priors = ((self.parameters[name], column) for name, column in columns.items())
+        return np.asarray(sum(p.log_pdf(np.clip(x, p.low, p.high)) for p, x in priors))
+
     def log_pdf(self, x: Floats, names: tuple[str, ...]) -> Floats:
         """ln of the product of the named priors at rows (n, d), without the `extra` terms."""
         terms = [self.parameters[name].log_pdf(x[:, i]) for i, name in enumerate(names)]

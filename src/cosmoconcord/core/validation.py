@@ -32,9 +32,14 @@ def checked_names(names: Iterable[str], n_columns: int, label: str) -> tuple[str
         raise InputError(
             f"{label}: {len(names)} names for {n_columns} parameters. Give one name for each."
         )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{label}: the name {listing(repeated)} is repeated. Rename one column.")
+    check_distinct(names, label)
     return names
+
+
+def check_distinct(names: Iterable[str], source: object) -> None:
+    """Refuse columns that share a name."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{source}: the name {listing(repeated)} is repeated. Rename one column.")
 
 
 def check_known(wanted: Iterable[str], names: Sequence[str], what: str, label: str) -> None:

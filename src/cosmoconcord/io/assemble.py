@@ -204,11 +204,8 @@ def _stated_log_prior(prior: Prior, sampled: dict[str, Floats]) -> Floats | None
     """The normalized prior density, if the files give the whole of it."""
     if not sampled or not prior.is_normalizable(tuple(sampled)):
         return None
-    total: Any = 0.0
-    for name, column in sampled.items():
-        shape = prior.parameters[name]
-        try:
-            total = total + shape.log_pdf(np.clip(column, shape.low, shape.high))  # files round
-        except (ValueError, ArithmeticError):  # no probability lies between the bounds
-            return None
-    return np.asarray(total) if np.isfinite(total).all() else None
+    try:
+        total = prior.log_pdf_of_rounded(sampled)
+    except (ValueError, ArithmeticError):  # no probability lies between the bounds
+        return None
+    return total if np.isfinite(total).all() else None

@@ -10,6 +10,7 @@ from cosmoconcord.io.names import (
     AMBIGUOUS,
     COSMOLOGICAL,
     COSMOSIS_SECTION,
+    EVERYDAY,
     Dialect,
     dialect_of,
     translate,
@@ -105,7 +106,7 @@ def translation_of(
 def _is_telling(spelling: str, name: str) -> bool:
     """Whether a column shows the run to be cosmological, so that `h` is Hubble's constant."""
     is_known = name in COSMOLOGICAL or name in AMBIGUOUS
-    return is_known and spelling not in ("h", "theta", "w", "r", "tau", "age")
+    return is_known and spelling not in EVERYDAY
 
 
 def rescaled(prior: ParameterPrior, factor: float) -> ParameterPrior:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,9 +13,10 @@ from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.core.run import Cut, Run
+from cosmoconcord.core.validation import check_distinct
 from cosmoconcord.io.names import Dialect
 from cosmoconcord.io.table import Origin, Table
-from cosmoconcord.io.text import number
+from cosmoconcord.io.text import number, plain_name
 from cosmoconcord.numerics.arrays import Bools, Floats, Ints
 
 BurnIn = str | float  # "auto", or a fraction
@@ -159,6 +159,11 @@ def label_of(root: Path) -> str:
     return next((name for name in names if name.lower() not in _UNINFORMATIVE), "chain")
 
 
+def label_of_file(path: Path) -> str:
+    """The label of a run that is one file, without its endings."""
+    return label_of(path.with_name(Path(plain_name(path)).stem))
+
+
 def named(names: Iterable[str], columns: Sequence[Floats], source: object) -> dict[str, Floats]:
     """Columns by name."""
     names = list(names)
@@ -167,8 +172,7 @@ def named(names: Iterable[str], columns: Sequence[Floats], source: object) -> di
             f"{source}: {len(names)} names for {len(columns)} columns of parameters. "
             "Give one name for each, and check that the files belong to one run."
         )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{source}: the name {listing(repeated)} is repeated. Rename one column.")
+    check_distinct(names, source)
     return dict(zip(names, columns, strict=True))
 
 

@@ -65,6 +65,8 @@ _COSMOSIS = {  # CosmoSIS ignores case
     "distances--rs_zdrag": "rdrag",
     "distances--age": "age",
 }
+# Spellings that a toy model or a user's own table may use for something else.
+EVERYDAY = frozenset({"h", "r", "tau", "theta", "w", "age"})
 AMBIGUOUS = {"omega_m": ("omegam", "omegamh2"), "omega_b": ("omegab", "ombh2")}
 
 # Spellings that come both with and without a factor 100, which the value settles: the range of

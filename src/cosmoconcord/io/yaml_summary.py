@@ -9,11 +9,11 @@ from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.run import Run
 from cosmoconcord.io import limits
-from cosmoconcord.io.draft import label_of
+from cosmoconcord.io.draft import label_of_file
 from cosmoconcord.io.matrix import read_covmat
 from cosmoconcord.io.names import same_unit_name
 from cosmoconcord.io.summary import checked_measurement, common_gaussian, parse_measurement
-from cosmoconcord.io.text import number, numbers_in, plain_name
+from cosmoconcord.io.text import number, numbers_in
 from cosmoconcord.io.yaml_file import mapping, read_yaml
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.linalg import correlation
@@ -60,7 +60,7 @@ def read_yaml_summary(path: Path) -> Gaussian:
         notes=(f"Reference: {blocks['reference']}",) if blocks.get("reference") else (),
         likelihoods=tuple(map(str, data)) if isinstance(data, list) else (str(data),),
     )
-    label = str(blocks.get("label") or label_of(path.with_name(Path(plain_name(path)).stem)))
+    label = str(blocks.get("label") or label_of_file(path))
     means = {name: mean for name, (mean, _) in found.items()}
     return common_gaussian(means, matrix * np.outer(errors, errors), label, run)
 

@@ -19,7 +19,7 @@ from cosmoconcord.measures.pair import Pair, prepare_pair
 from cosmoconcord.measures.q_modes import RAVERI_AND_HU
 from cosmoconcord.measures.surprise_null import Moments
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
-from cosmoconcord.numerics.linalg import transpose, whitener
+from cosmoconcord.numerics.linalg import inverse, transpose
 
 _GRID = 2000
 _REACH = 30  # widths; an open end of a prior is cut here
@@ -104,8 +104,7 @@ def prior_precision(run: Marginal, prior: Marginal | None) -> Floats:
 
 def precision_of(run: Marginal) -> Floats:
     """The inverse covariance, followed by its replicates."""
-    white = whitener(Moments.of(run, replicated=True).cov)
-    return transpose(white) @ white
+    return inverse(Moments.of(run, replicated=True).cov)
 
 
 def stated_prior(run: Marginal, name: str) -> ParameterPrior | None:

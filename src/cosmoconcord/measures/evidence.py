@@ -78,7 +78,7 @@ def evidence(chain: Posterior, *, method: str = "auto", rng: Seed = DEFAULT_SEED
             f"{chain.label} is a summary, which holds no evidence. Give the chain behind it."
         )
     method = _chosen(chain, method)
-    marginal = Marginal(chain, chain.sampled or chain.names, seed_from(rng))
+    marginal = Marginal.whole(chain, seed_from(rng))
     dead = chain.run.dead_points
     nested = None if dead is None else nested_statistics(dead.log_likelihood, dead.birth)
     if method == "stored" and chain.run.log_evidence:
@@ -95,7 +95,7 @@ def evidence(chain: Posterior, *, method: str = "auto", rng: Seed = DEFAULT_SEED
         if method == "births":  # the errors of both terms come from the same volumes
             kl = Estimate(kl.value, nested.kl_divergence[1])
     elif chain.log_likelihood is not None:
-        moments = likelihood_moments(chain, marginal.seed)
+        moments = likelihood_moments(marginal)
         mean, dimension = moments.mean, moments.dimension
         kl = signed_sum([mean], [log_z])
     if kl and method == "samples":

@@ -9,7 +9,7 @@ import numpy as np
 from cosmoconcord.core.chain import Chain
 from cosmoconcord.core.errors import NotApplicable, listing
 from cosmoconcord.core.estimate import Estimate
-from cosmoconcord.core.marginal import Marginal
+from cosmoconcord.core.marginal import Marginal, once
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.numerics.quadratic_fit import evenly_weighted_rows, fit_quadratic, n_coefficients
@@ -49,8 +49,10 @@ def with_likelihood(posterior: Posterior, purpose: str) -> Chain:
     )
 
 
-def likelihood_moments(chain: Chain, seed: int) -> LikelihoodMoments:
+@once
+def likelihood_moments(run: Marginal) -> LikelihoodMoments:
     """The replicates use blocks that are long against the autocorrelation of ln L itself."""
+    chain = run.chain
     assert chain.log_likelihood is not None
     series = Chain(
         chain.log_likelihood,
@@ -61,7 +63,7 @@ def likelihood_moments(chain: Chain, seed: int) -> LikelihoodMoments:
         label=chain.label,
         run=chain.run,
     )
-    marginal = Marginal(series, series.names, seed)
+    marginal = Marginal(series, series.names, run.seed)
     means, variances = marginal.replicate_moments
     return LikelihoodMoments(
         np.array([marginal.mean[0], 2 * marginal.cov[0, 0]]),

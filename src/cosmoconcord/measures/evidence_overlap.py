@@ -13,11 +13,18 @@ from cosmoconcord.measures.evidence_likelihoods import LikelihoodMoments
 from cosmoconcord.measures.evidence_shared_prior import shared_prior
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.q_dm import is_gaussian_prior
+from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.measures.surprise_null import Moments
 from cosmoconcord.measures.verde_t import check_within_reach
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.convolution import variant_error
-from cosmoconcord.numerics.linalg import log_det, mahalanobis_squared, transpose, whitener
+from cosmoconcord.numerics.linalg import (
+    apply,
+    inverse,
+    log_det,
+    mahalanobis_squared,
+    transpose,
+)
 
 _INTEGRATION_ERROR = 0.03  # of the importance sum over the overlap
 
@@ -59,17 +66,16 @@ def gaussian_log_r(pair: Pair) -> tuple[Estimate, LikelihoodMoments]:
 
     The prior is taken as Gaussian where it is, and otherwise as constant across the overlap.
     """
-    replicated = not all(run.is_exact for run in pair.marginals)
-    a, b = (Moments.of(run, replicated=replicated) for run in (pair.a, pair.b))
-    prior = _gaussian_part(pair, replicated)
-    peak_a, peak_b = (_Quadratic(run.mean, _inverse(run.cov)) for run in (a, b))
+    a, b = stacked_moments(pair)
+    prior = _gaussian_part(pair)
+    peak_a, peak_b = (_Quadratic(run.mean, inverse(run.cov)) for run in (a, b))
     joint = _product(pair, peak_a, peak_b, prior)
 
     # R = p_a p_b / (π p_joint) at every point, so take the joint mean.
     log_r = _log_normal(joint.mean, a) + _log_normal(joint.mean, b) - _log_normal(joint.mean, joint)
     prior_error = 0.0
     if pair.prior is not None and prior.precision.any():
-        log_prior = _log_normal(joint.mean, Moments.of(pair.prior, replicated=replicated))
+        log_prior = _log_normal(joint.mean, Moments.of(pair.prior, replicated=pair.has_chain))
     else:
         density = shared_prior(pair)
         log_prior, prior_error = density.log_pdf(joint.mean), density.error_at(joint.mean[0])
@@ -87,7 +93,7 @@ def gaussian_log_r(pair: Pair) -> tuple[Estimate, LikelihoodMoments]:
     return Estimate(log_r[0], error or None), LikelihoodMoments(change[0], change)
 
 
-def _gaussian_part(pair: Pair, replicated: bool) -> _Quadratic:
+def _gaussian_part(pair: Pair) -> _Quadratic:
     """The prior's curvature, which is zero along parameters whose prior is not Gaussian."""
     centre, curvature = np.zeros((2, len(pair.names)))
     if pair.prior is None:
@@ -95,8 +101,8 @@ def _gaussian_part(pair: Pair, replicated: bool) -> _Quadratic:
             if (prior := stated_prior(pair.a, name)) and prior.shape == "gaussian":
                 centre[i], curvature[i] = prior.loc, prior.scale**-2
     elif is_gaussian_prior(pair.prior):
-        moments = Moments.of(pair.prior, replicated=replicated)
-        return _Quadratic(moments.mean, _inverse(moments.cov))
+        moments = Moments.of(pair.prior, replicated=pair.has_chain)
+        return _Quadratic(moments.mean, inverse(moments.cov))
     return _Quadratic(centre[None], np.diag(curvature)[None])
 
 
@@ -109,19 +115,17 @@ def _product(pair: Pair, a: _Quadratic, b: _Quadratic, prior: _Quadratic) -> Mom
             f"{pair.a.label} and {pair.b.label} are wider than the prior, so they did not come "
             "from it. Give the prior that both runs used."
         )
-    pull = _times(b.precision, b.centre - a.centre) - _times(
-        prior.precision, prior.centre - a.centre
-    )
-    cov = _inverse(precision)
-    return Moments(a.centre + _times(cov, pull), cov)
+    pull = apply(b.precision, b.centre - a.centre) - apply(prior.precision, prior.centre - a.centre)
+    cov = inverse(precision)
+    return Moments(a.centre + apply(cov, pull), cov)
 
 
 def _dimension(run: Moments, prior: _Quadratic) -> Floats:
     """2 Var(ln L), where ln L = ln p − ln π."""
     gain = np.eye(run.mean.shape[1]) - run.cov @ prior.precision
-    slope = _times(prior.precision, run.mean - prior.centre)
+    slope = apply(prior.precision, run.mean - prior.centre)
     spread = (gain * transpose(gain)).sum(axis=(1, 2))
-    return np.asarray(spread + 2 * (slope * _times(run.cov, slope)).sum(axis=1))
+    return np.asarray(spread + 2 * (slope * apply(run.cov, slope)).sum(axis=1))
 
 
 def _outside_prior(pair: Pair) -> NotApplicable:
@@ -134,12 +138,3 @@ def _outside_prior(pair: Pair) -> NotApplicable:
 def _log_normal(x: Floats, moments: Moments) -> Floats:
     distance = mahalanobis_squared(x - moments.mean, moments.cov)
     return -0.5 * (distance + log_det(2 * np.pi * moments.cov))
-
-
-def _inverse(matrix: Floats) -> Floats:
-    white = whitener(matrix)
-    return transpose(white) @ white
-
-
-def _times(matrix: Floats, vector: Floats) -> Floats:
-    return (matrix @ vector[..., None])[..., 0]

@@ -59,12 +59,8 @@ def has_unstated_terms(chain: Chain) -> bool:
 
 
 def _stated_log_prior(chain: Chain) -> Floats:
-    """Rows that a file's rounding put just outside a bound count as lying on it."""
-    terms = np.zeros(len(chain))
-    for name in chain.sampled:
-        prior = chain.prior.parameters[name]
-        terms += prior.log_pdf(np.clip(chain[name], prior.low, prior.high))
-    return terms
+    total = chain.prior.log_pdf_of_rounded({name: chain[name] for name in chain.sampled})
+    return np.broadcast_to(total, len(chain))
 
 
 def check_same_prior(parts: Sequence[Chain], joint: Chain | None = None) -> None:

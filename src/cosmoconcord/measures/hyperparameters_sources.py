@@ -45,7 +45,7 @@ class Weighted:
 def from_chain(joint: Chain, counts: Mapping[str, int], seed: int) -> Weighted:
     """Reweight the ordinary joint chain, if it reaches as far as the weighted posterior."""
     _check_columns(joint, counts)
-    unweighted = Marginal(joint, joint.sampled or joint.names, seed)
+    unweighted = Marginal.whole(joint, seed)
     log_ratio = np.sum([_log_ratio(joint.chi2[name], n) for name, n in counts.items()], axis=0)
     peak = log_ratio[unweighted.rows].max()
     ratio = np.exp(np.minimum(log_ratio - peak, 0))

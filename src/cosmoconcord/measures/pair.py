@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_args
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from cosmoconcord.measures.selection import requested, shared_dimensions
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 from cosmoconcord.numerics.threads import one_blas_thread
 
-Relation = Literal["independent", "update"]
-RELATIONS = get_args(Relation)
 MOST_PARAMETERS = 100
 _LEAST_DOUBT = 0.002
 
@@ -54,6 +52,11 @@ class Pair:
     @property
     def marginals(self) -> tuple[Marginal, ...]:
         return tuple(m for m in (self.a, self.b, self.joint, self.prior) if m is not None)
+
+    @property
+    def has_chain(self) -> bool:
+        """Whether any input is samples, so that results have Monte Carlo errors."""
+        return not all(m.is_exact for m in self.marginals)
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -89,11 +92,9 @@ def prepare_pair(
     runs = dict(zip(read, in_common_names(list(read.values())), strict=True))
     seed = seed_from(rng)
     if params is not None:
-        return Pair(
-            **_marginals(runs, requested(params, list(runs.values())).names, seed), seed=seed
-        )
+        return Pair(**_marginals(runs, requested(params, list(runs.values())), seed), seed=seed)
     selection = shared_dimensions(runs["a"], runs["b"])
-    names = requested(selection.names, list(runs.values())).names
+    names = requested(selection.names, list(runs.values()))
     marginals = _marginals(runs, names, seed)
     sampled_prior = None if prior is None or marginals["prior"].is_exact else marginals["prior"]
     chances = chances_unconstrained([marginals["a"], marginals["b"]], sampled_prior)

@@ -125,7 +125,8 @@ def _minimized_log_likelihood(run: Marginal) -> float | None:
 
 
 def _mean_log_likelihood(run: Marginal) -> Floats:
-    moments = likelihood_moments(with_likelihood(run.source, "Q_DMAP"), run.seed)
+    with_likelihood(run.source, "Q_DMAP")
+    moments = likelihood_moments(run)
     return np.append(moments.values[0], moments.replicates[:, 0])
 
 

@@ -35,8 +35,9 @@ class QStatistic(Tension):
 
 def stacked_moments(pair: Pair) -> tuple[Moments, Moments]:
     """The moments of a and b, with replicates if any input is a chain."""
-    replicated = not all(m.is_exact for m in pair.marginals)
-    return Moments.of(pair.a, replicated=replicated), Moments.of(pair.b, replicated=replicated)
+    return Moments.of(pair.a, replicated=pair.has_chain), Moments.of(
+        pair.b, replicated=pair.has_chain
+    )
 
 
 def chi2_over_modes(

@@ -3,8 +3,9 @@
 from cosmoconcord.core.errors import NotApplicable
 from cosmoconcord.core.estimate import Significance
 from cosmoconcord.core.marginal import once
+from cosmoconcord.core.posterior import Relation
 from cosmoconcord.measures.gaussianity import departure, why_not_gaussian_update
-from cosmoconcord.measures.pair import Pair, Relation
+from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.surprise import NO_CALIBRATION
 from cosmoconcord.measures.surprise_gaussian import gaussian_surprise
 from cosmoconcord.numerics.linalg import log_det

@@ -9,10 +9,8 @@ from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.io.common import rescaled, translation_of
 from cosmoconcord.io.derive import rename
-from cosmoconcord.io.names import AMBIGUOUS, COSMOLOGICAL, COSMOSIS_SECTION, common_name
+from cosmoconcord.io.names import AMBIGUOUS, COSMOLOGICAL, COSMOSIS_SECTION, EVERYDAY, common_name
 
-# Names that a toy model or a user's own table may use for something else.
-_EVERYDAY_NAMES = frozenset({"A", "h", "r", "tau", "theta", "w", "age"})
 # Cosmological parameters that have no common spelling.
 _EXTENSIONS = frozenset(
     {"fEDE", "f_EDE", "log10z_c", "thetai_scf", "meffsterile", "fNL", "f_NL"}
@@ -28,7 +26,7 @@ def is_cosmological(name: str) -> bool:
 
 def names_cosmology(posterior: Posterior) -> bool:
     """Whether a run is clearly of a cosmological model, and not of a toy one."""
-    spellings = {*posterior.names, *posterior.run.spellings} - _EVERYDAY_NAMES
+    spellings = {*posterior.names, *posterior.run.spellings} - EVERYDAY
     return any(map(is_cosmological, spellings)) or not {*posterior.run.fixed}.isdisjoint(
         COSMOLOGICAL
     )

@@ -1,7 +1,7 @@
 """Which parameters two runs are compared on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,10 +23,10 @@ class Selection:
     """The parameters to compare, and why each other one is left out."""
 
     names: tuple[str, ...]
-    left_out: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str]
 
 
-def requested(params: Sequence[str], posteriors: Sequence[Posterior]) -> Selection:
+def requested(params: Sequence[str], posteriors: Sequence[Posterior]) -> tuple[str, ...]:
     """The user's own list, in common names. A file's own spelling is accepted."""
     words = [word.strip() for word in params.split(",")] if isinstance(params, str) else params
     names = tuple(_resolve(word, posteriors) for word in words if word)
@@ -41,7 +41,7 @@ def requested(params: Sequence[str], posteriors: Sequence[Posterior]) -> Selecti
                 f"{posterior.label} gives no correlations for {listing(alone)}. Compare each of "
                 "those on its own, or use the chain or a covariance that includes them."
             )
-    return Selection(names)
+    return names
 
 
 def shared_dimensions(a: Posterior, b: Posterior) -> Selection:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cosmoconcord.core.errors import NotApplicable
 from cosmoconcord.core.estimate import Estimate, Significance
-from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.posterior import RELATIONS, Posterior, Relation
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
 from cosmoconcord.measures.gaussianity import (
@@ -16,7 +16,7 @@ from cosmoconcord.measures.gaussianity import (
     why_not_gaussian,
     why_not_gaussian_update,
 )
-from cosmoconcord.measures.pair import RELATIONS, Pair, Relation, prepare_pair, with_choice_noise
+from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
 from cosmoconcord.measures.relative_entropy import relative_entropy_of
 from cosmoconcord.measures.surprise_gaussian import gaussian_surprise
 from cosmoconcord.measures.surprise_gaussianized import gaussianized_surprise

@@ -5,6 +5,7 @@ import numpy as np
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import BITS_A_NAT, Estimate, Significance
 from cosmoconcord.core.marginal import Marginal
+from cosmoconcord.core.posterior import Relation
 from cosmoconcord.measures.directions import (
     Direction,
     describe,
@@ -13,7 +14,8 @@ from cosmoconcord.measures.directions import (
     split_surprise,
     standardize,
 )
-from cosmoconcord.measures.pair import Pair, Relation
+from cosmoconcord.measures.pair import Pair
+from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.measures.surprise_null import (
     Moments,
     Null,
@@ -33,14 +35,13 @@ _LARGEST_WIDENING = 0.15  # of the first posterior's variance, in a real update 
 
 def gaussian_surprise(pair: Pair, relation: Relation, cross_cov: Floats | None = None) -> Surprise:
     """The paper's formula, whatever the shapes of the posteriors."""
-    replicated = not all(m.is_exact for m in pair.marginals)
-    a, b = (Moments.of(m, replicated=replicated) for m in (pair.a, pair.b))
+    a, b = stacked_moments(pair)
     if relation == "update":
         case, null = "update", update_null(a, b)
     elif cross_cov is not None:
         case, null = "correlated", independent_null(a, b, cross_cov)
     elif pair.prior is not None:
-        prior = Moments.of(pair.prior, replicated=replicated)
+        prior = Moments.of(pair.prior, replicated=pair.has_chain)
         case, null = "common prior", common_prior_null(a, b, prior)
     else:
         case, null = "independent", independent_null(a, b)
@@ -52,7 +53,7 @@ def gaussian_surprise(pair: Pair, relation: Relation, cross_cov: Floats | None =
         tails = exact_tails(terms)
     elif reason := _why_no_null(pair, case, terms, null.whitened(whitener(a.cov[0]))):
         tails = Tails(Significance.declined(reason))
-    elif replicated:
+    elif pair.has_chain:
         tails = noisy_tails(terms, null, a.cov, a.mean_noise + b.mean_noise)
     else:
         tails = exact_tails(terms)

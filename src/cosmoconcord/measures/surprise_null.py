@@ -15,7 +15,7 @@ import scipy
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.generalized_chi2 import log_cdf_rows, log_sf_rows
-from cosmoconcord.numerics.linalg import log_det, transpose, whitener
+from cosmoconcord.numerics.linalg import apply, log_det, transpose, whitener
 
 _ZERO_WEIGHT = 1e-12  # of the largest, or of the reference's own variance
 _ROUND_OFF, _PUBLISHED_ROUNDING = 1e-9, 0.05
@@ -52,7 +52,7 @@ class Null:
     cov: Floats
 
     def whitened(self, white: Floats) -> "Null":
-        return Null(_apply(white, self.mean), white @ self.cov @ transpose(white))
+        return Null(apply(white, self.mean), white @ self.cov @ transpose(white))
 
     def recentred(self) -> "Null":
         """The same scatter, with the replicates' average moved on to the estimate."""
@@ -84,7 +84,7 @@ def common_prior_null(a: Moments, b: Moments, prior: Moments) -> Null:
     gain = (axes * from_data[:, None, :]) @ transpose(axes)
     spread = gain + gain @ white @ a.cov @ transpose(white) @ gain
     pull = colour @ transpose(prior_root) @ whitener(prior.cov)
-    return Null(_apply(pull, prior.mean - a.mean), colour @ spread @ transpose(colour))
+    return Null(apply(pull, prior.mean - a.mean), colour @ spread @ transpose(colour))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class SurpriseTerms:
     @classmethod
     def of(cls, a: Moments, b: Moments, null: Null) -> Self:
         white = whitener(a.cov)
-        shift = _apply(white, b.mean - a.mean)
+        shift = apply(white, b.mean - a.mean)
         spread = np.einsum("rij,rij->r", white @ b.cov, white) - shift.shape[1]
         entropy = (spread + (shift**2).sum(axis=1) + log_det(a.cov) - log_det(b.cov)) / 2
         return cls(shift, null.whitened(white), np.maximum(entropy, 0))
@@ -116,7 +116,7 @@ class SurpriseTerms:
     def scatter(self) -> Floats:
         """σ(D), the standard deviation of the relative entropy if the data agree."""
         mean, cov = self.null.mean, self.null.cov
-        variance = (cov**2).sum(axis=(1, 2)) / 2 + (mean * _apply(cov, mean)).sum(axis=1)
+        variance = (cov**2).sum(axis=(1, 2)) / 2 + (mean * apply(cov, mean)).sum(axis=1)
         return np.asarray(np.sqrt(variance))
 
 
@@ -135,7 +135,7 @@ class QuadraticForms:
         if np.any(noise):
             clipped = (axes * np.maximum(weights, 0)[:, None, :]) @ transpose(axes)
             weights, axes = np.linalg.eigh(clipped + noise)
-        centres = _apply(transpose(axes), null.mean) ** 2
+        centres = apply(transpose(axes), null.mean) ** 2
         varies = np.abs(weights) > _ZERO_WEIGHT * np.maximum(weights[:, -1:], 1)
         noncentrality = np.divide(
             centres, np.abs(weights), out=np.zeros_like(centres), where=varies
@@ -162,7 +162,3 @@ def noise_floor(runs: Sequence[Marginal], variance: Floats) -> float:
 
 def log_mean(log_values: Floats) -> float:
     return float(scipy.special.logsumexp(log_values) - np.log(len(log_values)))
-
-
-def _apply(matrices: Floats, vectors: Floats) -> Floats:
-    return np.asarray(np.einsum("...ij,...j->...i", matrices, vectors))

@@ -67,7 +67,7 @@ def suspiciousness(
     """
     seed = seed_from(rng)
     runs = [
-        Marginal(run, run.sampled or run.names, seed + offset)
+        Marginal.whole(run, seed + offset)
         for offset, run in enumerate(map(read_posterior, (a, b, *more, joint)), start=1)
     ]
     return _suspiciousness(runs[:-1], runs[-1])
@@ -88,9 +88,9 @@ def _suspiciousness(parts: Sequence[Marginal], joint: Marginal) -> Suspiciousnes
         check_enough_samples(Marginal(run.source, run.names[:1]))
     _check_same_model(chains[:-1], chains[-1])
     check_joint(chains[:-1], chains[-1])
-    change = likelihood_moments(joint.chain, joint.seed)
+    change = likelihood_moments(joint)
     for part in parts:
-        change -= likelihood_moments(part.chain, part.seed)
+        change -= likelihood_moments(part)
     return from_change(change, tuple(note for run in runs for note in diagnose(run).cautions))
 
 

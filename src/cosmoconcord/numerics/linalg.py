@@ -35,5 +35,15 @@ def log_det(cov: Floats) -> Floats:
 
 def mahalanobis_squared(offset: Floats, cov: Floats) -> Floats:
     """offsetᵀ cov⁻¹ offset; leading axes broadcast."""
-    whitened = np.einsum("...ij,...j->...i", whitener(cov), offset)
-    return np.asarray((whitened**2).sum(axis=-1))
+    return np.asarray((apply(whitener(cov), offset) ** 2).sum(axis=-1))
+
+
+def inverse(cov: Floats) -> Floats:
+    """The inverse of a covariance or a precision, or of each in a stack."""
+    white = whitener(cov)
+    return transpose(white) @ white
+
+
+def apply(matrix: Floats, vector: Floats) -> Floats:
+    """matrix times vector; leading axes broadcast."""
+    return np.asarray(np.einsum("...ij,...j->...i", matrix, vector))

@@ -112,7 +112,7 @@ def standardized(
     runs: Sequence[Posterior], params: Sequence[str] | None
 ) -> tuple[list[Marginal], Standardization]:
     """The runs in parameters that they all have, and the eigenbasis of the first."""
-    names = requested(_names(runs, params), runs).names
+    names = requested(_names(runs, params), runs)
     first, *_ = marginals = marginals_of(runs, names)
     check_covariance(first.cov, names, first.label)
     return marginals, standardize(first.mean, first.cov, names)
@@ -150,7 +150,7 @@ def _names(runs: Sequence[Posterior], params: Sequence[str] | None) -> tuple[str
         next((run for run in runs if word in (*available(run), *run.run.spellings)), runs[0])
         for word in words
     ]
-    names = (requested([word], [run]).names[0] for word, run in zip(words, holders, strict=True))
+    names = (requested([word], [run])[0] for word, run in zip(words, holders, strict=True))
     return tuple(dict.fromkeys(names)) or _names(runs, None)
 
 

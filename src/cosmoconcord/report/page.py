@@ -71,9 +71,7 @@ def write_report(
 
 def _contents(result: Result, runs: Sequence[Posterior]) -> dict[str, Any]:
     measures = list(getattr(result, "measures", {}).values())
-    healths = getattr(result, "inputs", None) or [
-        diagnose(Marginal(run, run.sampled or run.names)) for run in runs
-    ]
+    healths = getattr(result, "inputs", None) or [diagnose(Marginal.whole(run)) for run in runs]
     notes = dict.fromkeys(getattr(result, "notes", ()))
     cautions = dict.fromkeys(caution for health in healths for caution in health.cautions)
     is_comparison = isinstance(result, Comparison)

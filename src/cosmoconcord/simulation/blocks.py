@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cosmoconcord.core.marginal import stream
+from cosmoconcord.core.marginal import seed_from, stream
 from cosmoconcord.numerics.arrays import Floats, Seed
 from cosmoconcord.simulation.checkpoint import Checkpoint
 from cosmoconcord.simulation.model_calls import counting
@@ -28,7 +28,7 @@ _WORK_A_SAVE = 20  # at most a twentieth of the time goes on checkpoints
 
 def seeded(rng: Seed) -> tuple[int, np.random.Generator]:
     """The seed of the blocks, and a stream apart from theirs for the work that precedes them."""
-    seed = int(np.random.default_rng(rng).integers(2**62))
+    seed = seed_from(rng)
     return seed, stream(seed, "preparation")
 
 

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
 
 import numpy as np
 
+from cosmoconcord.core.posterior import Relation
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.linalg import mahalanobis_squared, whitener
 from cosmoconcord.simulation.marginalizing import marginalize
 from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.summaries import Summaries, Wanted
-
-Relation: TypeAlias = Literal["update", "independent"]
 
 _PICKS = 48
 _WEAK = 0.25  # nats; below this, D is taken from the density ratio alone

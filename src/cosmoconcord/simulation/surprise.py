@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import BITS_A_NAT, Estimate, Significance
-from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.posterior import RELATIONS, Posterior, Relation
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Ints, Seed
 from cosmoconcord.simulation.blocks import Blocks, Progress, seeded
 from cosmoconcord.simulation.dataset import Constraint, Dataset, Priors
@@ -20,7 +20,6 @@ from cosmoconcord.simulation.null import NullDistribution, mock_mean, upper_tail
 from cosmoconcord.simulation.posterior import shortfalls
 from cosmoconcord.simulation.problem import Problem, check_prior, named
 from cosmoconcord.simulation.sampler import N_REPLICATES
-from cosmoconcord.simulation.statistics import Relation
 from cosmoconcord.simulation.surprise_mocks import Columns, SurpriseMocks
 from cosmoconcord.simulation.surprise_observed import Observed
 from cosmoconcord.simulation.surprise_result import CalibratedMeasure, SimulatedSurprise
@@ -70,7 +69,7 @@ def simulate_surprise(
     progress : called with the mocks done and the mocks in all
     checkpoint : a file that keeps finished mocks, from which the same call continues
     """
-    if relation not in ("update", "independent"):
+    if relation not in RELATIONS:
         raise InputError(f"relation is {relation!r}. Give 'update' or 'independent'.")
     n_mocks, bank_size = checked_mocks(n_mocks), checked_points(bank_size, "bank_size")
     check_prior(prior)

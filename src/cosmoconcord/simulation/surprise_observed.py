@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from cosmoconcord.core.estimate import Estimate
+from cosmoconcord.core.posterior import Relation
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.simulation.first_posterior import StandIn
 from cosmoconcord.simulation.problem import Problem
 from cosmoconcord.simulation.sampler import Sample, jackknife_error, sample, weighted_draws
-from cosmoconcord.simulation.statistics import Relation, Statistics, weak_or
+from cosmoconcord.simulation.statistics import Statistics, weak_or
 from cosmoconcord.simulation.summaries import Summaries, Wanted
 from cosmoconcord.simulation.weights import normalized
 

@@ -9,9 +9,8 @@ import numpy as np
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.run import Run
 from cosmoconcord.io import limits
-from cosmoconcord.io.draft import Draft, Options, label_of
+from cosmoconcord.io.draft import Draft, Options, label_of_file
 from cosmoconcord.io.hdf5 import array, hdf5_file, members
-from cosmoconcord.io.text import plain_name
 
 GROUPS = ("posterior", "log_likelihood", "log_prior", "sample_stats")
 
@@ -25,7 +24,7 @@ def read(path: Path, options: Options) -> Draft:
         }
         library = str(file["posterior"].attrs.get("inference_library", ""))
     draft = draft_of_groups(groups, library, str(path))
-    draft.label = label_of(path.with_name(Path(plain_name(path)).stem))
+    draft.label = label_of_file(path)
     draft.add_files(path)
     return draft
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.io.columns import draft_of_arrays
-from cosmoconcord.io.draft import Draft, Options, label_of
+from cosmoconcord.io.draft import Draft, Options, label_of_file
 from cosmoconcord.io.hdf5 import array, hdf5_file, members
-from cosmoconcord.io.text import plain_name
 
 
 def read(path: Path, options: Options) -> Draft:
@@ -26,7 +25,7 @@ def read(path: Path, options: Options) -> Draft:
         blobs = array(stored["blobs"], path, n_steps) if "blobs" in stored else None
         n_planned = len(stored["chain"])
     draft = draft_of_walkers(chain, log_prob, blobs, options, str(path))
-    draft.label = label_of(path.with_name(Path(plain_name(path)).stem))
+    draft.label = label_of_file(path)
     draft.add_files(path)
     if n_planned > n_steps:
         draft.note(f"The run stopped at step {n_steps} of {n_planned}; the rest is padding.")
