@@ -18,6 +18,7 @@ from cosmoconcord.core.marginal import Marginal, seed_from
 from cosmoconcord.core.posterior import RELATIONS, Posterior
 from cosmoconcord.core.result import Tension
 from cosmoconcord.core.validation import check_choice
+from cosmoconcord.core.words import numbered_if_repeated
 from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.pair import prepare_pair
 from cosmoconcord.measures.recognition import in_common_names
@@ -190,7 +191,7 @@ def _labels(posteriors: Sequence[Posterior]) -> list[str]:
         else run.label
         for run in posteriors
     ]
-    return [f"{s} ({i})" if labels.count(s) > 1 else s for i, s in enumerate(labels, start=1)]
+    return numbered_if_repeated(labels)
 
 
 def _health(run: Posterior) -> Diagnostics:

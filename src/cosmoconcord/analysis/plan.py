@@ -7,6 +7,7 @@ from cosmoconcord.core.errors import NotApplicable
 from cosmoconcord.core.posterior import Relation
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import check_choice
+from cosmoconcord.core.words import words_of
 from cosmoconcord.measures.best_fit_percentile import best_fit_percentile_of
 from cosmoconcord.measures.effective_parameters import effective_parameters_of
 from cosmoconcord.measures.evidence_ratio import evidence_ratio_of
@@ -68,7 +69,7 @@ MEASURES: dict[str, Measure] = {
 
 def measures_to_run(only: Sequence[str] | None) -> list[str]:
     """The measures that were asked for, in the order in which they are shown."""
-    asked = only.split(",") if isinstance(only, str) else MEASURES if only is None else only
+    asked = MEASURES if only is None else words_of(only)
     kinds = [word.strip().lower().replace("-", "_") for word in asked]
     for kind in kinds:
         check_choice(kind, list(MEASURES), "measure")

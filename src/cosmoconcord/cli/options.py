@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cosmoconcord.core.words import words_of
+
 _OUTPUT, _INPUT = "Output", "Reading"
 
 Json = Annotated[
@@ -72,4 +74,4 @@ WeightColumn = Annotated[
 def words(text: str | list[str] | None) -> list[str] | None:
     """A comma-separated option, which may have been repeated, as a list."""
     text = ",".join(text) if isinstance(text, list) else text
-    return None if text is None else [word.strip() for word in text.split(",") if word.strip()]
+    return None if text is None else words_of(text)

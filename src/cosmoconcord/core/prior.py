@@ -9,6 +9,9 @@ import numpy as np
 
 from cosmoconcord.numerics.arrays import Floats
 
+_CELLS = 4000
+_REACH = 30  # widths; an open end of a prior is cut here
+
 Shape = Literal["uniform", "gaussian", "log-uniform", "exponential", "other"]
 
 
@@ -40,6 +43,18 @@ class ParameterPrior:
         """The normalized log density; −inf outside the bounds."""
         inside = (x >= self.low) & (x <= self.high)
         return np.where(inside, self._log_pdf_inside(np.clip(x, self.low, self.high)), -np.inf)
+
+    def on_grid(self) -> tuple[Floats, Floats]:
+        """The edges of fine cells that cover a normalizable prior, and the mass in each."""
+        low, high = self.low, self.high
+        if self.shape in {"gaussian", "exponential"}:
+            start = low if self.scale > 0 else high
+            peak = np.clip(self.loc, low, high) if self.shape == "gaussian" else start
+            reach = _REACH * abs(self.scale)
+            low, high = max(low, peak - reach), min(high, peak + reach)
+        spacing = np.geomspace if self.shape == "log-uniform" else np.linspace
+        edges = spacing(low, high, _CELLS + 1)
+        return edges, np.exp(self.log_pdf((edges[1:] + edges[:-1]) / 2)) * np.diff(edges)
 
     def _log_pdf_inside(self, x: Floats) -> Floats:
         if self.shape == "gaussian":

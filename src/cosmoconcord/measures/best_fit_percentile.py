@@ -13,8 +13,8 @@ from cosmoconcord.core.posterior import Posterior, Relation
 from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.densities import density_of, into_period_of, points_of
 from cosmoconcord.measures.gaussianity import is_gaussian
+from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
-from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.measures.q_update import as_update, shift_significance
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.density import log_mean_exp

@@ -15,14 +15,12 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.core.result import Result
 from cosmoconcord.io.read import read_posterior
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.measures.pair import Pair, prepare_pair
 from cosmoconcord.measures.q_modes import RAVERI_AND_HU
-from cosmoconcord.measures.surprise_null import Moments
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.linalg import inverse, transpose
 
-_GRID = 2000
-_REACH = 30  # widths; an open end of a prior is cut here
 _TOUCHING = 0.1  # standard deviations from a bound to the nearest sample
 
 
@@ -155,12 +153,5 @@ def _other_terms(run: Marginal) -> list[str]:
 def _inverse_variance(prior: ParameterPrior) -> float:
     if not prior.is_normalizable:
         return 0.0
-    low, high = prior.low, prior.high
-    if prior.shape in {"gaussian", "exponential"}:
-        start = low if prior.scale > 0 else high
-        peak = np.clip(prior.loc, low, high) if prior.shape == "gaussian" else start
-        reach = _REACH * abs(prior.scale)
-        low, high = max(low, peak - reach), min(high, peak + reach)
-    edges = (np.geomspace if prior.shape == "log-uniform" else np.linspace)(low, high, _GRID + 1)
-    x = (edges[1:] + edges[:-1]) / 2
-    return float(1 / np.cov(x, aweights=np.exp(prior.log_pdf(x)) * np.diff(edges), ddof=0))
+    edges, masses = prior.on_grid()
+    return float(1 / np.cov((edges[1:] + edges[:-1]) / 2, aweights=masses, ddof=0))

@@ -11,10 +11,9 @@ from cosmoconcord.measures.densities import difference_of
 from cosmoconcord.measures.effective_parameters import stated_prior
 from cosmoconcord.measures.evidence_likelihoods import LikelihoodMoments
 from cosmoconcord.measures.evidence_shared_prior import shared_prior
+from cosmoconcord.measures.moment_stacks import Moments, stacked_moments
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.q_dm import is_gaussian_prior
-from cosmoconcord.measures.q_modes import stacked_moments
-from cosmoconcord.measures.surprise_null import Moments
 from cosmoconcord.measures.verde_t import check_within_reach
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.convolution import variant_error

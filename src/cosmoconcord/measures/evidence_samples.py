@@ -16,7 +16,7 @@ from cosmoconcord.core.validation import check_covariance
 from cosmoconcord.measures.evidence_likelihoods import with_likelihood
 from cosmoconcord.measures.evidence_priors import normalized_log_prior
 from cosmoconcord.numerics.arrays import Floats, Ints
-from cosmoconcord.numerics.hard_edges import HalfSpaces
+from cosmoconcord.numerics.half_spaces import HalfSpaces
 from cosmoconcord.numerics.harmonic_target import Rows, fit_target
 from cosmoconcord.numerics.linalg import log_det, whitener
 from cosmoconcord.numerics.quadratic_fit import evenly_weighted_rows

@@ -9,8 +9,9 @@ import numpy as np
 from cosmoconcord.core.errors import listing
 from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.marginal import Marginal, once
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.measures.pair import Pair
-from cosmoconcord.measures.surprise_null import Moments, noise_floor, update_null
+from cosmoconcord.measures.surprise_null import noise_floor, update_null
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.cumulants import cumulant_features, gaussian_scatter, squared_length
 from cosmoconcord.numerics.linalg import whitener

@@ -10,8 +10,8 @@ import numpy as np
 
 from cosmoconcord.core.marginal import once
 from cosmoconcord.measures.densities import densities_of, into_period_of, points_of, sampled_sigma
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.measures.pair import Pair
-from cosmoconcord.measures.surprise_null import Moments
 from cosmoconcord.numerics.arrays import Floats, Ints
 from cosmoconcord.numerics.cumulants import cumulant_features, squared_length
 from cosmoconcord.numerics.linalg import (

@@ -18,7 +18,7 @@ from cosmoconcord.measures.hyperparameters_sources import (
     from_datasets,
     from_linear_model,
 )
-from cosmoconcord.measures.surprise_null import Moments
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.models.linear_gaussian import Data, LinearGaussianModel
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.linalg import standard_deviations

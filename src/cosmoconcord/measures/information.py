@@ -12,7 +12,6 @@ from cosmoconcord.numerics.arrays import Floats
 
 LEAST_INFORMATION = 0.1  # nats
 _BINS = 12
-_GRID = 4001
 _MOST_ROWS = 40_000
 _MOST_CROSS_TERMS = 45
 _SMALLEST_MASS = 1e-12
@@ -67,14 +66,9 @@ def _quantile_edges(x: Floats, weights: Floats) -> Floats:
 
 
 def _prior_masses(prior: ParameterPrior, edges: Floats) -> Floats:
-    reach = 20 * abs(prior.scale)
-    low = prior.low if np.isfinite(prior.low) else min(prior.loc, edges[0]) - reach
-    high = prior.high if np.isfinite(prior.high) else max(prior.loc, edges[-1]) + reach
-    spacing = np.geomspace if prior.shape == "log-uniform" else np.linspace
-    grid = spacing(low, high, _GRID)
-    masses = np.exp(prior.log_pdf((grid[1:] + grid[:-1]) / 2)) * np.diff(grid)
+    grid, masses = prior.on_grid()
     cumulative = np.concatenate([[0], np.cumsum(masses)])
-    return np.asarray(np.diff(np.interp([low, *edges, high], grid, cumulative)))
+    return np.asarray(np.diff(np.interp([-np.inf, *edges, np.inf], grid, cumulative)))
 
 
 def _mutual_information(run: Marginal, index: int) -> float:

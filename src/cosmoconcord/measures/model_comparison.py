@@ -15,6 +15,7 @@ from cosmoconcord.core.marginal import seed_from
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result
 from cosmoconcord.core.validation import numbers
+from cosmoconcord.core.words import numbered_if_repeated
 from cosmoconcord.io.read import read_posterior
 from cosmoconcord.measures.evidence import Evidence, evidence, signed_sum
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
@@ -114,7 +115,9 @@ def compare_models(
     runs = list(map(read_posterior, chains.values() if isinstance(chains, Mapping) else chains))
     if len(runs) < 2:
         raise InputError("A Bayes factor needs at least two runs. Give one for each model.")
-    labels = _distinct(list(chains) if isinstance(chains, Mapping) else [r.label for r in runs])
+    labels = numbered_if_repeated(
+        list(chains) if isinstance(chains, Mapping) else [r.label for r in runs]
+    )
     log_prior = _log_prior_probabilities(prior_odds, len(runs))
     notes = _check_same_data(runs, labels)
     seed = seed_from(rng)
@@ -145,10 +148,6 @@ def odds_text(log_odds: float) -> str:
     size = abs(log_odds)
     number = f"{math.exp(size):.3g}" if size < 700 else f"1e+{size / math.log(10):.0f}"
     return f"{number} : 1" if log_odds >= 0 else f"1 : {number}"
-
-
-def _distinct(labels: list[str]) -> list[str]:
-    return [f"{s} {i}" if labels.count(s) > 1 else s for i, s in enumerate(labels, start=1)]
 
 
 def _log_prior_probabilities(prior_odds: ArrayLike | None, n_models: int) -> Floats:

@@ -158,12 +158,11 @@ def _marginals(runs: Mapping[str, Posterior], names: tuple[str, ...], seed: int)
 
 def _distinct_labels(runs: Mapping[str, Posterior]) -> dict[str, str]:
     labels = [run.label for run in runs.values()]
-    roles = {"a": "A", "b": "B", "joint": "joint", "prior": "prior"}
-    return {
-        role: roles[role]
-        if run.label in (chain.UNNAMED, gaussian.UNNAMED)
-        else f"{run.label} ({roles[role]})"
-        if labels.count(run.label) > 1
-        else run.label
-        for role, run in runs.items()
-    }
+    distinct = {}
+    for role, label in zip(runs, labels, strict=True):
+        tag = role.upper() if role in ("a", "b") else role
+        if label in (chain.UNNAMED, gaussian.UNNAMED):
+            distinct[role] = tag
+        else:
+            distinct[role] = f"{label} ({tag})" if labels.count(label) > 1 else label
+    return distinct

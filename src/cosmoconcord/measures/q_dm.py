@@ -11,8 +11,9 @@ from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.measures.effective_parameters import precision_of, stated_prior
 from cosmoconcord.measures.gaussianity import departure, why_not_gaussian
+from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
-from cosmoconcord.measures.q_modes import QStatistic, chi2_over_modes, stacked_moments
+from cosmoconcord.measures.q_modes import QStatistic, chi2_over_modes
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.linalg import transpose
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from cosmoconcord.core.estimate import Estimate, Significance
 from cosmoconcord.core.result import Tension
+from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair
-from cosmoconcord.measures.surprise_null import Moments, Null, QuadraticForms, log_mean, noise_floor
+from cosmoconcord.measures.surprise_null import Null, QuadraticForms, noise_floor
 from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.density import log_mean_exp
 from cosmoconcord.numerics.linalg import whitener
 from cosmoconcord.numerics.sigma import chi2_log_sf
 
@@ -31,13 +33,6 @@ class QStatistic(Tension):
             ("Q", str(self.q)),
             ("degrees of freedom", str(self.dof)),
         ]
-
-
-def stacked_moments(pair: Pair) -> tuple[Moments, Moments]:
-    """The moments of a and b, with replicates if any input is a chain."""
-    return Moments.of(pair.a, replicated=pair.has_chain), Moments.of(
-        pair.b, replicated=pair.has_chain
-    )
 
 
 def chi2_over_modes(
@@ -65,7 +60,7 @@ def chi2_over_modes(
     noise = modes @ (a.mean_noise + b.mean_noise) @ modes.T
     forms = QuadraticForms.of(Null(np.zeros_like(shift), cov), noise)
     q, dof = float(shift[0] @ shift[0]), int(kept.sum())
-    log_p = min(log_mean(forms.log_upper(np.full(len(shift), q))), 0.0)
+    log_p = min(float(log_mean_exp(forms.log_upper(np.full(len(shift), q)))), 0.0)
     replicates = _replicated_statistic(shift, cov)
     error = Significance.from_replicates(log_p, chi2_log_sf(replicates, dof)).sigma_error
     return Estimate.from_replicates(q, replicates), dof, Significance(log_p, error)

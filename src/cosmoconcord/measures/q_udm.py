@@ -7,8 +7,9 @@ from typing import ClassVar
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import Estimate
 from cosmoconcord.core.posterior import Posterior, Relation
+from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
-from cosmoconcord.measures.q_modes import QStatistic, chi2_over_modes, stacked_moments
+from cosmoconcord.measures.q_modes import QStatistic, chi2_over_modes
 from cosmoconcord.measures.q_update import as_update, shift_significance
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Seed
 

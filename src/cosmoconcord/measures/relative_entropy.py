@@ -12,8 +12,9 @@ from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result
 from cosmoconcord.measures.densities import choose_method, densities_of, into_period_of, points_of
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.measures.pair import Pair, prepare_pair
-from cosmoconcord.measures.surprise_null import Moments, SurpriseTerms, independent_null
+from cosmoconcord.measures.surprise_null import SurpriseTerms, independent_null
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.density import Density, log_mean_exp
 from cosmoconcord.numerics.density_fit import halves

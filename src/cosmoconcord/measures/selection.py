@@ -9,6 +9,7 @@ from cosmoconcord.core.errors import InputError, listing
 from cosmoconcord.core.gaussian import Gaussian
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
+from cosmoconcord.core.words import words_of
 from cosmoconcord.io.derive import derivable, with_derived
 from cosmoconcord.io.names import AMBIGUOUS, COSMOLOGICAL, common_name
 from cosmoconcord.measures.recognition import is_cosmological, names_cosmology
@@ -28,11 +29,11 @@ class Selection:
 
 def requested(params: Sequence[str], posteriors: Sequence[Posterior]) -> tuple[str, ...]:
     """The user's own list, in common names. A file's own spelling is accepted."""
-    words = [word.strip() for word in params.split(",")] if isinstance(params, str) else params
-    names = tuple(_resolve(word, posteriors) for word in words if word)
+    words = words_of(params)
+    names = tuple(_resolve(word, posteriors) for word in words)
     if not names or len(set(names)) < len(names):
         raise InputError(
-            f"params is {list(words)}, which must name each parameter once. "
+            f"params is {words}, which must name each parameter once. "
             "Remove the repeats, or leave it out to use the default choice."
         )
     for posterior in posteriors:

@@ -14,10 +14,9 @@ from cosmoconcord.measures.directions import (
     split_surprise,
     standardize,
 )
+from cosmoconcord.measures.moment_stacks import Moments, stacked_moments
 from cosmoconcord.measures.pair import Pair
-from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.measures.surprise_null import (
-    Moments,
     Null,
     SurpriseTerms,
     common_prior_null,

@@ -7,9 +7,10 @@ import numpy as np
 from cosmoconcord.core.estimate import Significance
 from cosmoconcord.measures.directions import Standardization, split_surprise
 from cosmoconcord.measures.gaussianized import gaussianize
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.surprise_gaussian import surprise_from_terms
-from cosmoconcord.measures.surprise_null import Moments, SurpriseTerms, independent_null
+from cosmoconcord.measures.surprise_null import SurpriseTerms, independent_null
 from cosmoconcord.measures.surprise_result import Surprise
 from cosmoconcord.measures.surprise_tails import Tails, exact_tails
 

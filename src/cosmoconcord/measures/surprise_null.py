@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy
 
 from cosmoconcord.core.marginal import Marginal
+from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.generalized_chi2 import log_cdf_rows, log_sf_rows
 from cosmoconcord.numerics.linalg import apply, log_det, transpose, whitener
@@ -20,28 +20,6 @@ from cosmoconcord.numerics.linalg import apply, log_det, transpose, whitener
 _ZERO_WEIGHT = 1e-12  # of the largest, or of the reference's own variance
 _ROUND_OFF, _PUBLISHED_ROUNDING = 1e-9, 0.05
 _NOISE_QUANTILE = 0.95
-
-
-@dataclass(frozen=True, eq=False)
-class Moments:
-    """Stacked means (1 + replicates, d) and covariances (1 + replicates, d, d)."""
-
-    mean: Floats
-    cov: Floats
-
-    @classmethod
-    def of(cls, marginal: Marginal, *, replicated: bool) -> Self:
-        mean, cov = marginal.mean[None], marginal.cov[None]
-        if not replicated:
-            return cls(mean, cov)
-        means, covs = marginal.replicate_moments
-        return cls(np.concatenate([mean, means]), np.concatenate([cov, covs]))
-
-    @property
-    def mean_noise(self) -> Floats:
-        """The Monte Carlo covariance of the mean."""
-        offsets = self.mean[1:] - self.mean[0]
-        return np.asarray(offsets.T @ offsets / max(len(offsets), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +136,3 @@ def noise_floor(runs: Sequence[Marginal], variance: Floats) -> float:
     is_published = any(run.is_exact and run.source.run.files for run in runs)
     rounding = _PUBLISHED_ROUNDING if is_published else _ROUND_OFF
     return max(float(np.quantile(largest_error, _NOISE_QUANTILE)), rounding)
-
-
-def log_mean(log_values: Floats) -> float:
-    return float(scipy.special.logsumexp(log_values) - np.log(len(log_values)))

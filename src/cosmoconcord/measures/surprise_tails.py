@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmoconcord.core.estimate import BITS_A_NAT, Significance
-from cosmoconcord.measures.surprise_null import Null, QuadraticForms, SurpriseTerms, log_mean
+from cosmoconcord.measures.surprise_null import Null, QuadraticForms, SurpriseTerms
 from cosmoconcord.measures.surprise_result import SurpriseDistribution
 from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.density import log_mean_exp
 from cosmoconcord.numerics.linalg import transpose, whitener
 from cosmoconcord.numerics.sigma import sigma_from_log_p
 
@@ -38,13 +39,14 @@ def noisy_tails(terms: SurpriseTerms, null: Null, first_cov: Floats, noise: Floa
         null.recentred().whitened(white[0]), white[0] @ noise @ white[0].T
     )
     observed = np.full_like(q, q[0])
-    upper = min(log_mean(plausible.log_upper(observed)), 0.0)
+    upper = min(float(log_mean_exp(plausible.log_upper(observed))), 0.0)
     forms = QuadraticForms.of(terms.null, white @ noise @ transpose(white))
     sigmas = sigma_from_log_p(forms.log_upper(q))
     # Averaging softens how σ responds to the noise, by more the more it lowers σ.
     softening = min(float(sigma_from_log_p(upper)) / sigmas[0], 1) ** 2 if sigmas[0] > 0 else 1
     significance = Significance(upper, float(sigmas.std() * softening))
-    return _tails(significance, log_mean(plausible.log_lower(observed)), forms, terms)
+    lower = float(log_mean_exp(plausible.log_lower(observed)))
+    return _tails(significance, lower, forms, terms)
 
 
 def _tails(

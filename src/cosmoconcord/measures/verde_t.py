@@ -14,8 +14,8 @@ from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.densities import difference_of, supported_sigma
 from cosmoconcord.measures.gaussianity import why_not_gaussian
+from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
-from cosmoconcord.measures.q_modes import stacked_moments
 from cosmoconcord.numerics.arrays import DEFAULT_SEED, Floats, Seed
 from cosmoconcord.numerics.convolution import variant_error
 from cosmoconcord.numerics.density import Density

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from cosmoconcord.numerics.arrays import Floats
-from cosmoconcord.numerics.hard_edges import HalfSpaces, edge_candidates
+from cosmoconcord.numerics.half_spaces import HalfSpaces, edge_candidates
 from cosmoconcord.numerics.mixture import Mixture
 from cosmoconcord.numerics.mixture_fit import fit_mixture
 from cosmoconcord.numerics.quadratic_fit import n_coefficients

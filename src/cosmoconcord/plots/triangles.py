@@ -17,6 +17,7 @@ from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.validation import check_covariance
+from cosmoconcord.core.words import words_of
 from cosmoconcord.measures.directions import Standardization, standardize
 from cosmoconcord.measures.selection import available, requested, shared_dimensions
 from cosmoconcord.plots.clouds import (
@@ -145,7 +146,7 @@ def draw_regions(
 def _names(runs: Sequence[Posterior], params: Sequence[str] | None) -> tuple[str, ...]:
     if params is None:
         return shared_dimensions(runs[0], runs[min(1, len(runs) - 1)]).names
-    words = [word.strip() for word in params.split(",")] if isinstance(params, str) else params
+    words = words_of(params)
     holders = [
         next((run for run in runs if word in (*available(run), *run.run.spellings)), runs[0])
         for word in words

@@ -1,4 +1,4 @@
-"""The hard edges of a posterior, including those that no file describes, such as w0 + wa < 0."""
+"""Planes that enclose the samples, so that an evidence target stays inside any hard edge."""
 
 from dataclasses import dataclass
 
