@@ -220,6 +220,44 @@ def test_importance_run_with_repeated_names_and_two_weights(old_name, tmp_path):
     assert (len(chain), chain.log_prior[0]) == (6000, -3)
 
 
+def added_run(path, old_offset=0.0, old_slope=0.0):
+    """A Gaussian prior and two likelihoods, each with a third of the known Gaussian's precision."""
+    x = draws(20_000, width=1.5**0.5)
+    third = log_likelihood(x) / 3
+    old_prior = third + old_offset + old_slope * x[:, 0]
+    columns = [("p--x", x[:, 0]), ("p--y", x[:, 1]), ("P--SUM", x.sum(axis=1)), ("p--sum", 0.0)]
+    columns += [("p--old", x[::-1, 0]), ("prior", old_prior), ("old_post", third + old_prior)]
+    columns += [("log_weight", 2 * third), ("prior", third), ("post", 3 * third + old_prior)]
+    return read_chain(
+        cosmosis_file(path, columns, "importance", "add_to_likelihood=True"), burn_in=0
+    )
+
+
+@pytest.mark.parametrize("old_offset", [0.0, -2.0])
+def test_an_added_likelihood_counts_the_prior_once(old_offset, tmp_path):
+    chain = added_run(tmp_path / "run.txt", old_offset)
+    x = np.column_stack([chain[name] for name in chain.names[:2]])
+    spread = np.sqrt(np.diag(np.cov(x.T, aweights=chain.weights)))
+    assert spread == pytest.approx(known.STD, rel=0.02)
+    assert chain.log_likelihood == pytest.approx(2 * log_likelihood(x) / 3, abs=1e-6)
+    assert chain[chain.names[2]] == pytest.approx(x.sum(axis=1), abs=1e-6)
+    assert (len(chain.names), len(chain.sampled)) == (4, 3 if old_offset else 2)
+    assert not chain.run.cautions
+
+
+def test_an_added_likelihood_with_another_prior_is_flagged(tmp_path):
+    (caution,) = added_run(tmp_path / "run.txt", old_slope=0.5).run.cautions
+    assert "counts twice" in caution
+
+
+def test_only_the_final_population_of_pmc_counts(tmp_path):
+    x = np.vstack([draws(500, width=3), draws(4000)])
+    columns = [*known.cosmosis_columns(x), ("log_weight", 0.0)]
+    chain = read_chain(cosmosis_file(tmp_path / "run.txt", columns, "pmc", footer="nsample=4000"))
+    assert len(chain) == 4000
+    assert_is_the_gaussian(chain, tolerance=0.05)
+
+
 @pytest.mark.parametrize("log_zero", [-1e30, -1e300, -np.inf])
 def test_weights_over_100_decades_and_log_zero(log_zero, tmp_path):
     x = known.MEAN + known.STD * np.random.default_rng(0).uniform(-22, 22, (20_000, 2)) * [1, 0.2]

@@ -19,6 +19,7 @@ _NOT_POSTERIOR = {
 }  # fmt: skip
 _NESTED = {"multinest", "polychord", "dynesty"}
 _INDEPENDENT = {"nautilus", "poco", "pocomc", "pmc"}
+_SAME_LOG_PRIOR = 1e-3
 _BOOKKEEPING = re.compile(r"(old_)?(prior|like|post|weight|log_weight)|tempered_post|component")
 
 
@@ -37,15 +38,14 @@ def read(path: Path, options: Options) -> Draft:
             "from the posterior. Give a chain from an MCMC or nested sampler."
         )
     every = list(zip(header, table.columns, strict=True))
-    parameters = {n: column for n, column in reversed(every) if not _BOOKKEEPING.fullmatch(n)}
-    draft = draft_of(table, dict(reversed(parameters.items())), root, "cosmosis")
+    draft = draft_of(table, _parameters(every), root, "cosmosis")
     draft.dialect = "cosmosis"
     n_varied = _count(facts, "n_varied") or sum(name != name.upper() for name in draft.columns)
     draft.derived = set(list(draft.columns)[n_varied:])
     _take_logs(draft, [(n, c) for n, c in every if _BOOKKEEPING.fullmatch(n)], sampler)
-    if facts.get("add_to_likelihood") == "True" and draft.log_likelihood is not None:
-        # `post` is then the sum of two posteriors, and holds the old prior too.
-        draft.log_likelihood -= next((column for name, column in every if name == "prior"), 0.0)
+    priors = [column for name, column in every if name == "prior"]
+    if facts.get("add_to_likelihood") == "True" and len(priors) > 1:
+        _take_added_posterior(draft, *priors[-2:])
     _take_sampling(draft, sampler, facts)
     take_values(draft, embedded_ini(comments, "VALUES"), embedded_ini(comments, "PRIORS"))
     take_pipeline(draft, embedded_ini(comments, "PARAMS"))
@@ -63,6 +63,15 @@ def _files_of(path: Path) -> tuple[Path, list[Path]]:
     if len(paths) > 1:
         raise InputError(f"{paths[0]} and {paths[1].name} are separate runs. Name one of them.")
     return root, paths
+
+
+def _parameters(every: list[tuple[str, Floats]]) -> dict[str, Floats]:
+    """An importance run repeats a derived column in lower case, with the old pipeline's values."""
+    first: dict[str, tuple[str, Floats]] = {}
+    for name, column in every:
+        if not _BOOKKEEPING.fullmatch(name):
+            first.setdefault(name.lower(), (name, column))
+    return dict(first.values())
 
 
 def _count(facts: dict[str, str], key: str) -> int:
@@ -96,6 +105,31 @@ def _take_logs(draft: Draft, columns: list[tuple[str, Floats]], sampler: str) ->
             draft.chi2[tag] = -2 * column
 
 
+def _take_added_posterior(draft: Draft, old_prior: Floats, new_prior: Floats) -> None:
+    """With `add_to_likelihood`, `post` and the weights hold the priors of both pipelines."""
+    if draft.weights is None or draft.log_likelihood is None:
+        return
+    is_kept = draft.weights > 0
+    draft.log_likelihood -= old_prior
+    change = (new_prior - old_prior)[is_kept]
+    if np.abs(change).max(initial=0) > _SAME_LOG_PRIOR:
+        # The old run may have varied the columns that only it has, which are in lower case.
+        draft.derived = {name for name in draft.derived if name != name.lower()}
+        draft.log_prior = old_prior + new_prior
+        draft.record(log_prior_is_normalized=False)
+    if not is_kept.any() or np.ptp(new_prior[is_kept]) <= _SAME_LOG_PRIOR:
+        return
+    if np.ptp(change) > _SAME_LOG_PRIOR:
+        draft.caution(
+            "its weights hold the priors of both pipelines (add_to_likelihood), so a prior that "
+            "they share counts twice."
+        )
+        return
+    draft.weights = from_log_weights(np.where(is_kept, np.log(draft.weights) - new_prior, -np.inf))
+    draft.log_prior, draft.log_posterior = old_prior, draft.log_likelihood + old_prior
+    draft.note("The file's weights hold the prior twice (add_to_likelihood); here it counts once.")
+
+
 def _take_sampling(draft: Draft, sampler: str, facts: dict[str, str]) -> None:
     draft.note(f"Sampled with {sampler or 'an unnamed sampler'}.")
     n_rows, n_final = len(draft), _count(facts, "nsample")
@@ -104,7 +138,7 @@ def _take_sampling(draft: Draft, sampler: str, facts: dict[str, str]) -> None:
         is_nested = sampler in _NESTED
         draft.record(sampling="nested" if is_nested else "independent")
         draft.record(n_live=n_live if is_nested else None)
-        if sampler in ("multinest", "polychord") and 0 < n_final < n_rows:
+        if sampler in ("multinest", "polychord", "pmc") and 0 < n_final < n_rows:
             draft.drop(slice(n_rows - n_final), "earlier output of the same run")
         if (log_z := number(facts.get("log_z", ""))) is not None:
             draft.store_evidence(log_z, number(facts.get("log_z_error", "")))
