@@ -12,9 +12,9 @@ from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.prior import ParameterPrior
 from cosmoconcord.io.blocks import Layout
 from cosmoconcord.io.draft import Draft, Options, draft_of, named
-from cosmoconcord.io.formats import polychord
+from cosmoconcord.io.formats import cobaya_post, polychord
 from cosmoconcord.io.getdist_files import read_minimum
-from cosmoconcord.io.locate import required_chain_files
+from cosmoconcord.io.locate import chain_files, required_chain_files
 from cosmoconcord.io.row_order import looks_nested
 from cosmoconcord.io.table import read_table, shared_header
 from cosmoconcord.io.text import beside, number
@@ -29,15 +29,9 @@ _PLUMBING = ("speed", "stop_at_error", "version", "input_params", "output_params
 
 
 def read(root: Path, options: Options) -> Draft:
-    paths = required_chain_files(root)
-    header = shared_header(paths)
-    table = read_table(paths, Layout(n_columns=len(header)))
-    draft = draft_of(table, named(header[2:], table.columns[2:], paths[0]), root, "cobaya")
-    draft.weights, draft.log_posterior = table.columns[0], -table.columns[1]
-    updated, given = beside(root, ".updated.yaml"), beside(root, ".input.yaml")
-    draft.add_files(updated, given)
-    inputs = mapping(given and read_yaml(given))
-    info = mapping(updated and read_yaml(updated)) or inputs
+    draft, info, inputs = _as_written(root)
+    assert draft.log_posterior is not None
+    assert draft.weights is not None
     take_logs(draft, draft.log_posterior, tuple(mapping(info.get("likelihood"))))
     if any(_prior_entry(entry) is not None for entry in mapping(info.get("params")).values()):
         _take_parameters(draft, info)
@@ -50,15 +44,27 @@ def read(root: Path, options: Options) -> Draft:
     if is_nested or (lnl is not None and looks_nested(draft.log_posterior, draft.weights)):
         draft.record(sampling="nested")
         _take_evidence(draft, root)
-    skip = _value(mapping(inputs.get("post")).get("skip")) or _value(
-        mapping(info.get("post")).get("skip")
-    )
-    draft.burn_in_is_gone = bool(skip)
+    post = _post_block(info, inputs)
+    draft.burn_in_is_gone = bool(_value(post.get("skip")))
+    _check_post(draft, root, post, [name for name in draft.columns if name not in draft.derived])
     minimum, best = beside(root, ".minimum"), beside(root, ".bestfit")
     draft.add_files(minimum or best)
     fit, _ = read_minimum(minimum or best, "posterior" if minimum else "likelihood", draft.chi2)
     draft.record(best_fit=fit)
     return draft
+
+
+def _as_written(root: Path) -> tuple[Draft, dict[str, Any], dict[str, Any]]:
+    """The rows, the fullest settings, and those that the user gave."""
+    paths = required_chain_files(root)
+    header = shared_header(paths)
+    table = read_table(paths, Layout(n_columns=len(header)))
+    draft = draft_of(table, named(header[2:], table.columns[2:], paths[0]), root, "cobaya")
+    draft.weights, draft.log_posterior = table.columns[0], -table.columns[1]
+    updated, given = beside(root, ".updated.yaml"), beside(root, ".input.yaml")
+    draft.add_files(updated, given)
+    inputs = mapping(given and read_yaml(given))
+    return draft, mapping(updated and read_yaml(updated)) or inputs, inputs
 
 
 def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] = ()) -> None:
@@ -90,6 +96,28 @@ def _temperature(true: Floats, stored: Floats) -> float:
     ratio = float(np.median(true / stored))
     scaled, shifted = (np.ptp(np.quantile(true - k * stored, [0.1, 0.9])) for k in (ratio, 1))
     return round(ratio, 4) if scaled < shifted / 10 else 1.0
+
+
+def _post_block(info: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
+    return mapping(info.get("post")) | mapping(inputs.get("post"))
+
+
+def _check_post(draft: Draft, root: Path, post: dict[str, Any], sampled: list[str]) -> None:
+    """Check post-processed weights against the original run, which may be post-processed too."""
+    name = root.name.rpartition(".post.")[0]
+    if post and name and chain_files(source := root.with_name(name)):
+        original, *settings = _as_written(source)
+        _check_post(original, source, _post_block(*settings), sampled)
+        if cobaya_post.check_weights(draft, original, sampled, _value(post.get("thin")) or 1.0):
+            return
+    added = mapping(post.get("add"))
+    entries = map(_prior_entry, mapping(added.get("params")).values())
+    priors = [_prior(entry) for entry in entries if entry is not None]
+    if mapping(added.get("prior")) or any(p.low > -math.inf or p.high < math.inf for p in priors):
+        draft.caution(
+            "if its new prior removed any rows, Cobaya may have given weights to the wrong ones. "
+            "Put the original chain beside it, so that they can be checked."
+        )
 
 
 def _value(entry: Any) -> float | None:

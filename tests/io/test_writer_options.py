@@ -1,0 +1,45 @@
+"""What the writers leave in their files under options that change a column's meaning."""
+
+import chain_files as known
+import numpy as np
+import pytest
+from chain_files import MEAN, STD, draws, log_likelihood, save
+
+from cosmoconcord.io.read import read_chain
+
+
+def post_processed(folder, is_misplaced, thin, temperature):
+    """A run whose prior is then cut to x > 1."""
+    header = "weight minuslogpost x y minuslogprior chi2 chi2__a"
+    x = draws(6000, width=temperature**0.5)
+    weights, lnl = np.random.default_rng(1).integers(1, 5, len(x)), log_likelihood(x)
+    save(folder / "run.1.txt", [weights, -lnl / temperature, *x.T, 0, -2 * lnl, -2 * lnl], header)
+    weights = np.diff(np.cumsum(weights) // thin, prepend=0)
+    x, lnl, weights = x[weights > 0], lnl[weights > 0], weights[weights > 0]
+    kept = x[:, 0] > 1
+    weights = weights * np.exp(lnl - lnl / temperature)
+    old = lnl[: kept.sum()] if is_misplaced else lnl[kept]
+    x, lnl, weights = x[kept], lnl[kept], weights[kept] * np.exp(lnl[kept] - old) / 7
+    save(folder / "run.post.cut.1.txt", [weights, 1 - lnl, *x.T, 1, -2 * lnl, -2 * lnl], header)
+    (folder / "run.post.cut.input.yaml").write_text(
+        f"post: {{skip: 1, thin: {thin}, add: {{params: {{x: {{prior: {{min: 1, max: 6}}}}}}}}}}"
+    )
+    return folder / "run.post.cut"
+
+
+@pytest.mark.parametrize(("thin", "temperature"), [(1, 1), (3, 1), (2, 2)])
+@pytest.mark.parametrize("is_misplaced", [True, False])
+def test_cobaya_weights_after_a_cut_are_checked_against_the_original(
+    is_misplaced, thin, temperature, tmp_path
+):
+    root = post_processed(tmp_path, is_misplaced, thin, temperature)
+    chain = read_chain(root)
+    mean, std = known.moments(chain)
+    assert mean[0] == pytest.approx(MEAN[0] + STD[0] * (2 / np.pi) ** 0.5, abs=0.02)
+    assert std[1] == pytest.approx(STD[1], rel=0.05)
+    assert any("rebuilt" in note for note in chain.run.notes) == is_misplaced
+    assert not chain.run.cautions
+    known.cobaya(tmp_path, numbers=(1,))  # another run takes the original's place
+    assert "original chain" in read_chain(root).run.cautions[0]
+    (tmp_path / "run.1.txt").unlink()
+    assert "original chain" in read_chain(root).run.cautions[0]
