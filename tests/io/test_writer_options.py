@@ -1,9 +1,11 @@
 """What the writers leave in their files under options that change a column's meaning."""
 
+import json
+
 import chain_files as known
 import numpy as np
 import pytest
-from chain_files import MEAN, STD, draws, log_likelihood, save
+from chain_files import LOG_PRIOR, MEAN, STD, assert_is_the_gaussian, draws, log_likelihood, save
 
 from cosmoconcord.io.read import read_chain
 
@@ -43,3 +45,29 @@ def test_cobaya_weights_after_a_cut_are_checked_against_the_original(
     assert "original chain" in read_chain(root).run.cautions[0]
     (tmp_path / "run.1.txt").unlink()
     assert "original chain" in read_chain(root).run.cautions[0]
+
+
+def bilby_with(folder, table, priors=None, **facts):
+    path = known.bilby(folder)
+    result = json.loads(path.read_text()) | {"use_ratio": False} | facts
+    result["priors"] |= priors or {}
+    result["posterior"]["content"] = {name: list(column) for name, column in table.items()}
+    path.write_text(json.dumps(result))
+    return read_chain(path)
+
+
+def test_bilby_stores_emcees_likelihoods_in_another_order(tmp_path):
+    steps = draws(3000).reshape(-1, 10, 2)
+    for step, stays in enumerate(np.random.default_rng(1).random((299, 10)) < 0.4):
+        steps[step + 1, stays] = steps[step, stays]
+    x, y = steps.swapaxes(0, 1).reshape(-1, 2).T
+
+    def read(lnl):
+        table = {"x": x, "y": y, "log_likelihood": lnl, "log_prior": np.full(len(x), LOG_PRIOR)}
+        return bilby_with(tmp_path, table, sampler="emcee")
+
+    lnl = log_likelihood(steps)
+    assert_is_the_gaussian(read(lnl.T.ravel()))
+    assert_is_the_gaussian(chain := read(lnl.ravel()))
+    assert np.bincount(chain.chain_ids).tolist() == [300] * 10
+    assert read(np.sort(lnl.ravel())).log_likelihood is None

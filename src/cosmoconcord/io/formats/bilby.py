@@ -15,7 +15,9 @@ from cosmoconcord.io import limits
 from cosmoconcord.io.draft import Draft, Options, label_of
 from cosmoconcord.io.hdf5 import array, hdf5_file, members
 from cosmoconcord.io.text import number, plain_name, read_text, reporting_damage
+from cosmoconcord.numerics.moments import interleaved_walkers
 
+_SAME_LOG = 1e-3
 _MARKOV_SAMPLERS = ("emcee", "mcmc", "zeus", "kombine", "pymc")
 
 
@@ -70,9 +72,30 @@ def _draft(result: dict[str, Any], label: str) -> Draft:
         derived=set(columns) - set(sampled),
         burn_in_is_gone=is_markov,
     )
+    if is_markov:
+        _align_logs(draft)
     if (log_z := number(str(result.get("log_evidence")))) is not None:
         draft.store_evidence(log_z, number(str(result.get("log_evidence_err"))))
     return draft
+
+
+def _align_logs(draft: Draft) -> None:
+    """Of emcee's output, the samples go walker by walker, but ln L and the prior step by step."""
+    if (lnl := draft.log_likelihood) is None:
+        return
+    sampled = [column for name, column in draft.columns.items() if name not in draft.derived]
+    repeats = np.logical_and.reduce([np.diff(column) == 0 for column in sampled])
+    if not (np.abs(np.diff(lnl)[repeats]) > _SAME_LOG).any():
+        return
+    count = interleaved_walkers(lnl)
+    order = np.argsort(np.arange(len(lnl)) % count, kind="stable")
+    if (np.abs(np.diff(lnl[order])[repeats]) > _SAME_LOG).any():
+        draft.log_likelihood = draft.log_prior = None
+        draft.note("ln L is unknown: the file gives different values at one point.")
+        return
+    draft.log_likelihood, draft.chain_ids = lnl[order], order % count
+    draft.log_prior = None if draft.log_prior is None else draft.log_prior[order]
+    draft.note(f"ln L and the prior are put in the order of the samples of the {count} walkers.")
 
 
 def _take_priors(draft: Draft, priors: dict[str, Any]) -> None:
