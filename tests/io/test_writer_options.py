@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from chain_files import LOG_PRIOR, MEAN, STD, assert_is_the_gaussian, draws, log_likelihood, save
 
+import cosmoconcord as cc
 from cosmoconcord.io.read import read_chain
 
 
@@ -71,3 +72,19 @@ def test_bilby_stores_emcees_likelihoods_in_another_order(tmp_path):
     assert_is_the_gaussian(chain := read(lnl.ravel()))
     assert np.bincount(chain.chain_ids).tolist() == [300] * 10
     assert read(np.sort(lnl.ravel())).log_likelihood is None
+
+
+def test_a_bilby_constraint_counts_as_zero_likelihood(tmp_path):
+    x = draws(4000)
+    x, half = x[x[:, 0] > 1], np.log(0.5)
+    table = {"x": x[:, 0], "y": x[:, 1], "s": x[:, 0] - 1, "log_likelihood": log_likelihood(x)}
+    table["log_prior"] = np.full(len(x), LOG_PRIOR - half)
+    priors = {"s": {"__name__": "Constraint", "kwargs": {"minimum": 0, "maximum": 9}}}
+    chain = bilby_with(tmp_path, table, priors)
+    for method in ("stored", "samples"):
+        found = cc.evidence(chain, method=method).log_evidence.value
+        assert found == pytest.approx(known.LOG_EVIDENCE + half, abs=0.1)
+    assert not chain.run.cautions
+    assert "50.0%" in bilby_with(tmp_path, table, priors, sampler="nestle").run.cautions[0]
+    priors["x"] = {"__name__": "PowerLaw", "kwargs": {"minimum": -4, "maximum": 6}}
+    assert "raises ln Z" in bilby_with(tmp_path, table, priors).run.cautions[0]

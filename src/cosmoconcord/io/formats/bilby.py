@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cosmoconcord.core.errors import InputError
-from cosmoconcord.core.prior import ParameterPrior
+from cosmoconcord.core.prior import ParameterPrior, Prior
 from cosmoconcord.core.run import Run
 from cosmoconcord.io import limits
 from cosmoconcord.io.draft import Draft, Options, label_of
@@ -30,6 +30,8 @@ def read(path: Path, options: Options) -> Draft:
             raise InputError(f"{path} is not a bilby result with a posterior. Give a chain.")
         draft = _draft(result, label_of(path.with_name(name.stem.removesuffix("_result"))))
         _take_priors(draft, result.get("priors") or {})
+        if draft.extra_priors:
+            _undo_normalization(draft, str(result.get("sampler")).lower())
     draft.add_files(path)
     return draft
 
@@ -119,6 +121,23 @@ def _take_priors(draft: Draft, priors: dict[str, Any]) -> None:
             if settings.get("boundary") == "periodic":
                 draft.periodic.add(name)
     draft.record(latex=latex)
+
+
+def _undo_normalization(draft: Draft, sampler: str) -> None:
+    """bilby normalizes its prior after the constraints; here they count as zero likelihood."""
+    prior, log_z = Prior(draft.priors), draft.run.log_evidence
+    sampled = {name: c for name, c in draft.columns.items() if name not in draft.derived}
+    if draft.log_prior is None or not prior.is_normalizable(tuple(sampled)):
+        draft.caution("bilby normalizes its prior after the constraints, which raises ln Z.")
+        return
+    log_share = float(np.median(prior.log_pdf_of_rounded(sampled) - draft.log_prior))
+    draft.log_prior = draft.log_prior + log_share
+    kept = f"constraints keep {math.exp(log_share):.1%} of the prior"
+    if log_z and "dynesty" in sampler:  # whose first live points all meet the constraints
+        draft.store_evidence(log_z.value + log_share, log_z.error)
+        draft.note(f"The {kept}. ln Z is for the whole; bilby's own is {log_z.value:.3f}.")
+    elif log_z:
+        draft.caution(f"its {kept}, and {sampler}'s ln Z may be for that part alone.")
 
 
 def _prior(kind: str, values: dict[str, float], low: float, high: float) -> ParameterPrior:
