@@ -88,3 +88,12 @@ def test_a_bilby_constraint_counts_as_zero_likelihood(tmp_path):
     assert "50.0%" in bilby_with(tmp_path, table, priors, sampler="nestle").run.cautions[0]
     priors["x"] = {"__name__": "PowerLaw", "kwargs": {"minimum": -4, "maximum": 6}}
     assert "raises ln Z" in bilby_with(tmp_path, table, priors).run.cautions[0]
+
+
+def test_a_reweighted_bilby_ratio_gives_no_likelihood(tmp_path):
+    x = draws(500)
+    table = {"x": x[:, 0], "y": x[:, 1], "log_likelihood": log_likelihood(x)}
+    marked = {"reweighted_using_rejection_sampling": True}
+    assert_is_the_gaussian(bilby_with(tmp_path, table, meta_data=marked))
+    chain = bilby_with(tmp_path, table, meta_data=marked, use_ratio=True)
+    assert (chain.log_likelihood, chain.run.log_evidence) == (None, None)

@@ -17,6 +17,7 @@ from cosmoconcord.io.hdf5 import array, hdf5_file, members
 from cosmoconcord.io.text import number, plain_name, read_text, reporting_damage
 from cosmoconcord.numerics.moments import interleaved_walkers
 
+_REWEIGHTED = "reweighted_using_rejection_sampling"
 _SAME_LOG = 1e-3
 _MARKOV_SAMPLERS = ("emcee", "mcmc", "zeus", "kombine", "pymc")
 
@@ -41,6 +42,7 @@ def _hdf5(path: Path) -> dict[str, Any]:
         stored = members(file)
         result = {key: array(item, path) for key, item in stored.items() if hasattr(item, "dtype")}
         result["posterior"] = {k: array(v, path) for k, v in members(stored["posterior"]).items()}
+        result["meta_data"] = [] if "meta_data" in result else list(stored.get("meta_data", ()))
     result["search_parameter_keys"] = result["search_parameter_keys"].astype(str).tolist()
     priors = result.get("priors", b"")
     return result | {"priors": json.loads(priors) if priors.startswith(b"{") else {}}
@@ -57,7 +59,8 @@ def _draft(result: dict[str, Any], label: str) -> Draft:
     sampled = list(result.get("search_parameter_keys") or columns)
     fixed = {n: float(c[0]) for n, c in columns.items() if n not in sampled and (c == c[0]).all()}
     limits.check_shape(n_rows, len(columns), label)
-    if log_likelihood is not None and str(result.get("use_ratio")) == "True":
+    is_ratio = str(result.get("use_ratio")) == "True"
+    if log_likelihood is not None and is_ratio:
         log_likelihood = log_likelihood + float(result["log_noise_evidence"])
     is_markov = any(word in str(result.get("sampler")).lower() for word in _MARKOV_SAMPLERS)
     draft = Draft(
@@ -76,7 +79,10 @@ def _draft(result: dict[str, Any], label: str) -> Draft:
     )
     if is_markov:
         _align_logs(draft)
-    if (log_z := number(str(result.get("log_evidence")))) is not None:
+    if is_ratio and _REWEIGHTED in (result.get("meta_data") or ()):
+        draft.log_likelihood = None
+        draft.note("ln L and ln Z are unknown: reweighting may leave them relative to the noise.")
+    elif (log_z := number(str(result.get("log_evidence")))) is not None:
         draft.store_evidence(log_z, number(str(result.get("log_evidence_err"))))
     return draft
 
