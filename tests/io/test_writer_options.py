@@ -97,3 +97,15 @@ def test_a_reweighted_bilby_ratio_gives_no_likelihood(tmp_path):
     assert_is_the_gaussian(bilby_with(tmp_path, table, meta_data=marked))
     chain = bilby_with(tmp_path, table, meta_data=marked, use_ratio=True)
     assert (chain.log_likelihood, chain.run.log_evidence) == (None, None)
+
+
+def test_a_cobaya_run_that_getdist_has_reweighted(tmp_path):
+    x = draws(4000, width=2**0.5)
+    half = log_likelihood(x) / 2
+    columns = [np.exp(half), 3 - 2 * half, *x.T, 3, -2 * half, -2 * half]
+    save(tmp_path / "run.txt", columns)
+    (tmp_path / "run.paramnames").write_text("x\ny\nminuslogprior*\nchi2*\nchi2__a*\n")
+    chain = read_chain(tmp_path, burn_in=0)
+    assert_is_the_gaussian(chain)
+    assert list(chain.chi2) == ["a", "reweighting"]
+    assert "reweighted" in chain.run.cautions[0]

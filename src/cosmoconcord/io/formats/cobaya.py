@@ -67,8 +67,8 @@ def _as_written(root: Path) -> tuple[Draft, dict[str, Any], dict[str, Any]]:
     return draft, mapping(updated and read_yaml(updated)) or inputs, inputs
 
 
-def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] = ()) -> None:
-    """Move the prior and χ² columns out of the parameters, and undo any temperature."""
+def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] = ()) -> float:
+    """Move the prior and χ² columns out of the parameters; undo and return the temperature."""
     names = list(draft.columns)
     logs = {n: draft.columns.pop(n) for n in names if re.match(r"(chi2|minuslogprior)(__|$)", n)}
     if not draft.columns or not {"chi2", "minuslogprior"} <= logs.keys():
@@ -84,7 +84,9 @@ def take_logs(draft: Draft, log_posterior: Floats, likelihoods: tuple[str, ...] 
     draft.record(likelihoods=tuple(name for name in parts if not _ANONYMOUS.fullmatch(name)))
     external = (name.partition("__")[2] for name in logs if name.startswith("minuslogprior__"))
     draft.extra_priors = tuple(f"external prior {name}" for name in external if name != "0")
-    draft.cool(log_posterior, _temperature(draft.log_likelihood + draft.log_prior, log_posterior))
+    temperature = _temperature(draft.log_likelihood + draft.log_prior, log_posterior)
+    draft.cool(log_posterior, temperature)
+    return temperature
 
 
 def _temperature(true: Floats, stored: Floats) -> float:

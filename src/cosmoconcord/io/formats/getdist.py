@@ -72,12 +72,24 @@ def interpret(draft: Draft, sampler: str, temperature: float = 1.0) -> None:
     if "chi2" in names and any(name.startswith(("chi2__", "minuslogprior")) for name in names):
         minus_log_prior = -temperature * draft.log_posterior - draft.columns["chi2"] / 2
         draft.columns.setdefault("minuslogprior", minus_log_prior)  # a converted Cobaya run
-        take_logs(draft, draft.log_posterior)
+        _take_reweighting(draft, take_logs(draft, draft.log_posterior) * draft.log_posterior)
         if draft.log_prior is not None and np.ptp(draft.log_prior) > 0.01:
             draft.priors = {n: replace(p, shape="other") for n, p in draft.priors.items()}
     else:
         draft.cool(draft.log_posterior, temperature)
         _take_likelihoods(draft, names, temperature * draft.log_posterior)
+
+
+def _take_reweighting(draft: Draft, log_posterior: Floats) -> None:
+    """GetDist's importance sampling changes column 2, and leaves Cobaya's χ² as they were."""
+    assert draft.log_likelihood is not None
+    assert draft.log_prior is not None
+    added = log_posterior - draft.log_prior - draft.log_likelihood
+    rounding = 0.02 + 1e-4 * abs(np.median(log_posterior))
+    if np.ptp(np.quantile(added, [0.01, 0.99])) > rounding:
+        draft.log_likelihood = draft.log_likelihood + added
+        draft.chi2["reweighting"] = -2 * added
+        draft.caution("it was reweighted by a term that it does not name, taken as a likelihood.")
 
 
 def _take_settings(draft: Draft, settings: dict[str, str], source: Path | None) -> None:
