@@ -8,7 +8,7 @@ import pytest
 from chain_files import LOG_PRIOR, MEAN, STD, assert_is_the_gaussian, draws, log_likelihood, save
 
 import cosmoconcord as cc
-from cosmoconcord.io.read import read_chain
+from cosmoconcord.io.read import read_chain, read_posterior
 
 
 def post_processed(folder, is_misplaced, thin, temperature):
@@ -109,3 +109,12 @@ def test_a_cobaya_run_that_getdist_has_reweighted(tmp_path):
     assert_is_the_gaussian(chain)
     assert list(chain.chi2) == ["a", "reweighting"]
     assert "reweighted" in chain.run.cautions[0]
+
+
+def test_the_margestats_of_a_cobaya_run_name_its_likelihoods_as_the_chain_does(tmp_path):
+    names = ("x", "y", "minuslogprior*", "minuslogprior__0*", "chi2*", "chi2__a*", "chi2__b*")
+    rows = "".join(f"{name} 1 0.5\n" for name in names)
+    (tmp_path / "summary.margestats").write_text(f"parameter mean sddev\n{rows}")
+    summary = read_posterior(tmp_path / "summary")
+    assert summary.names == ("x", "y")
+    assert summary.run.likelihoods == read_chain(known.cobaya(tmp_path)).run.likelihoods

@@ -73,8 +73,9 @@ def read_margestats(root: Path) -> Gaussian:
     if not path:
         raise InputError(f"{root}.margestats does not exist. Check the path.")
     rows, starred, latex = _marginal_statistics(path)
-    tags = likelihood_tags(list(rows))
-    rows = {name: row for name, row in rows.items() if row[1] > 0 and not name.startswith("chi2")}
+    tags = [tag.removeprefix("_") for tag in likelihood_tags(list(rows))]  # Cobaya's have two _
+    logs = ("chi2", "minuslogprior")
+    rows = {name: row for name, row in rows.items() if row[1] > 0 and not name.startswith(logs)}
     if not rows:
         raise InputError(f"{path} lists no parameter with an error. Check the file.")
     names = list(rows)
