@@ -3,6 +3,7 @@
 import json
 
 import chain_files as known
+import h5py
 import numpy as np
 import pytest
 from chain_files import LOG_PRIOR, MEAN, STD, assert_is_the_gaussian, draws, log_likelihood, save
@@ -118,3 +119,15 @@ def test_the_margestats_of_a_cobaya_run_name_its_likelihoods_as_the_chain_does(t
     summary = read_posterior(tmp_path / "summary")
     assert summary.names == ("x", "y")
     assert summary.run.likelihoods == read_chain(known.cobaya(tmp_path)).run.likelihoods
+
+
+def test_ultranest_points_at_log_zero_count_in_the_prior_volume(tmp_path):
+    x, lnl, birth, _, log_z = known.nested_run(n_live=300)
+    birth[birth < -1e29] = np.repeat([-np.inf, -1e100], [75, 225])
+    rows = np.column_stack([birth, lnl, np.zeros((len(x), 3)), x])
+    excluded = np.tile([-np.inf, -1e100, 0, 0, 0, 0, 0], (225, 1))
+    (tmp_path / "results").mkdir()
+    with h5py.File(tmp_path / "results/points.hdf5", "w") as file:
+        file["points"] = np.vstack([excluded, rows])
+    found = cc.evidence(read_chain(tmp_path), method="births").log_evidence
+    assert found.value == pytest.approx(log_z + np.log(1 / 4), abs=2 * found.error)

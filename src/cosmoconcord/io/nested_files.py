@@ -79,15 +79,21 @@ def read_points(dead: Path, live: Path | None, n_extra: tuple[int, int] = (0, 0)
 
 
 def dead_points(log_likelihood: Floats, birth: Floats, source: object) -> DeadPoints:
-    """Points with a likelihood, by rising ln L, and with log-zero births as −inf."""
-    valid = ~(log_likelihood <= LOG_ZERO)
+    """Points with a likelihood, by rising ln L, and with log-zero births as −inf.
+
+    Those at log-zero that were once live have taken their share of the prior with them.
+    """
+    valid, lived = ~(log_likelihood <= LOG_ZERO), log_likelihood > birth
+    n_live = live_counts(log_likelihood[lived], birth[lived])[: np.count_nonzero(lived & ~valid)]
     order = np.argsort(log_likelihood[valid], kind="stable")
     height, birth = log_likelihood[valid][order], birth[valid][order]
     if not len(height) or not (np.isfinite(height) & (birth <= height)).all():
         raise InputError(
             f"{source} has points that lie below their birth contours. Check the file."
         )
-    return DeadPoints(height, np.where(birth <= LOG_ZERO, -np.inf, birth))
+    return DeadPoints(
+        height, np.where(birth <= LOG_ZERO, -np.inf, birth), float(np.sum(-1 / n_live))
+    )
 
 
 def take_points(draft: Draft, points: DeadPoints) -> None:
