@@ -206,3 +206,14 @@ def test_the_curved_des_posterior_gets_no_gaussian_sigma(planck_and_des):
         assert result.sigma is None
         assert "DES is far from Gaussian" in result.significance.reason
     assert q_udm_of(pair, "independent").base == "Planck18TTTEEE"
+
+
+def test_the_error_of_q_udm_covers_a_mode_on_the_cut():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(40):
+        base = cc.Chain(rng.normal(size=(8000, 2)), names=["x", "y"])
+        updated = cc.Gaussian([2.5, 0.0], np.diag([0.3, 1 / 1.2]), names=["x", "y"])
+        found.append(cc.q_udm(base, updated, min_variance_ratio=1.2))
+    assert {result.dof.value for result in found} == {1, 2}
+    values, errors = np.transpose([(r.sigma.value, r.sigma.error) for r in found])
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(ddof=1), rel=0.25)

@@ -1,5 +1,6 @@
 """What Q_DM, Q_UDM and Q_DMAP share: their result, and a χ² over well-measured modes."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,10 +11,10 @@ from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.surprise_null import Null, QuadraticForms, noise_floor
-from cosmoconcord.numerics.arrays import Floats
+from cosmoconcord.numerics.arrays import Bools, Floats
 from cosmoconcord.numerics.density import log_mean_exp
 from cosmoconcord.numerics.linalg import whitener
-from cosmoconcord.numerics.sigma import chi2_log_sf
+from cosmoconcord.numerics.sigma import chi2_log_sf, sigma_from_log_p
 
 RAVERI_AND_HU = "Raveri and Hu 2019, arXiv:1806.04649"
 
@@ -48,7 +49,8 @@ def chi2_over_modes(
     white = whitener(reference)
     whitened = white @ variance @ white.T
     shares, axes = np.linalg.eigh(whitened[0])
-    kept = shares > (noise_floor(pair.marginals, whitened) if least_share is None else least_share)
+    floor = noise_floor(pair.marginals, whitened) if least_share is None else least_share
+    kept = shares > floor
     if not kept.any():
         reason = (
             f"{pair.a.label} and {pair.b.label} leave no direction in which the expected shift "
@@ -63,7 +65,17 @@ def chi2_over_modes(
     log_p = min(float(log_mean_exp(forms.log_upper(np.full(len(shift), q)))), 0.0)
     replicates = _replicated_statistic(shift, cov)
     error = Significance.from_replicates(log_p, chi2_log_sf(replicates, dof)).sigma_error
+    if error:
+        squares = (axes.T @ white @ (b.mean[0] - a.mean[0])) ** 2 / np.maximum(shares, floor)
+        would_count = np.einsum("im,rij,jm->rm", axes, whitened, axes) > floor
+        error = math.hypot(error, _scatter_from_counting(squares, would_count))
     return Estimate.from_replicates(q, replicates), dof, Significance(log_p, error)
+
+
+def _scatter_from_counting(squares: Floats, would_count: Bools) -> float:
+    """How far σ moves as noise takes modes across the cut; each row is one replicate's choice."""
+    choices = would_count[would_count.any(axis=1)]
+    return float(sigma_from_log_p(chi2_log_sf(choices @ squares, choices.sum(axis=1))).std())
 
 
 def _replicated_statistic(shift: Floats, cov: Floats) -> Floats:
