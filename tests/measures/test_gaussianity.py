@@ -77,3 +77,14 @@ def test_a_shift_where_no_precision_was_gained_gets_no_sigma():
     along, across = (gaussian_chain(m, np.diag([0.8, 1]), 20_000, rng) for m in ([1, 0], [0, 1]))
     assert cc.surprise(base, along, relation="update").sigma.value == pytest.approx(2.2, abs=0.2)
     assert "no measurable" in cc.surprise(base, across, relation="update").significance.reason
+
+
+def test_the_surprise_s_error_covers_a_change_of_formula():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(40):
+        skewed = chain(stats.gamma(60).rvs((3000, 1), rng))
+        other = cc.Gaussian([60 + 2.6 * 60**0.5], [[0.3]], names=["x0"])
+        found.append(cc.surprise(skewed, other, relation="independent"))
+    assert {result.method for result in found} == {"gaussian", "gaussianized"}
+    values, errors = np.transpose([(r.sigma.value, r.sigma.error) for r in found])
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(ddof=1), rel=0.3)

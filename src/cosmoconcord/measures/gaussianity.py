@@ -4,6 +4,10 @@ A long enough chain detects any departure, so nothing here is a significance tes
 counts when it is large enough to move a σ, and clearly more than a Gaussian chain's noise.
 """
 
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
 import numpy as np
 
 from cosmoconcord.core.errors import listing
@@ -13,7 +17,12 @@ from cosmoconcord.measures.moment_stacks import Moments
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.surprise_null import noise_floor, update_null
 from cosmoconcord.numerics.arrays import Floats
-from cosmoconcord.numerics.cumulants import cumulant_features, gaussian_scatter, squared_length
+from cosmoconcord.numerics.cumulants import (
+    cumulant_features,
+    gaussian_scatter,
+    length_scatter,
+    squared_length,
+)
 from cosmoconcord.numerics.linalg import whitener
 
 LARGEST_DEPARTURE = 0.05  # nats
@@ -41,26 +50,54 @@ def is_gaussian(marginal: Marginal) -> bool:
     return not _exceeds(departure(marginal), LARGEST_DEPARTURE)
 
 
-@once
+@dataclass(frozen=True)
+class _Flaw:
+    """One way in which the difference of two runs departs from a Gaussian."""
+
+    size: Estimate  # with the error that Gaussian chains would give it
+    limit: float
+    scatter: float  # over chains of these very posteriors
+    clause: str
+
+
 def why_not_gaussian(pair: Pair) -> str | None:
     """Why Gaussian formulas cannot give a σ for two independent runs; None when they can.
 
     What counts is the shape of the difference of the two: a curved posterior does no harm beside a
     much wider Gaussian one, and a mild skew matters more at 4σ than at 1σ.
     """
+    return next((flaw.clause for flaw in _flaws(pair) if _exceeds(flaw.size, flaw.limit)), None)
+
+
+def chance_gaussian(pair: Pair) -> float:
+    """The chance that other chains of the same two posteriors would pass for Gaussian."""
+    margins = ((_threshold(f.size, f.limit) - f.size.value, f.scatter) for f in _flaws(pair))
+    return math.prod(NormalDist(0, scatter).cdf(margin) for margin, scatter in margins if scatter)
+
+
+@once
+def _flaws(pair: Pair) -> tuple[_Flaw, ...]:
     signed = [(m, sign) for m, sign in ((pair.a, -1), (pair.b, 1)) if not m.is_exact]
     if not signed:
-        return None
+        return ()
     chains = [m for m, _ in signed]
     white = whitener(pair.a.cov + pair.b.cov)
     features = [_features(m, sign * white) for m, sign in signed]
     sizes = [abs(squared_length(f)) for f in features]
     subject = _subject([m for m, s in zip(chains, sizes, strict=True) if s >= max(sizes) / 3])
-    if _exceeds(_departure(features, chains), LARGEST_DEPARTURE):
-        return f"{subject} far from Gaussian in these parameters"
-    if _exceeds(_tail_bias(signed, white, pair.a.mean - pair.b.mean), LARGEST_SIGMA_BIAS):
-        return f"{subject} not Gaussian in the tail along the shift"
-    return None
+    whole, tail = _departure(features, chains), _tail_bias(signed, white, pair.a.mean - pair.b.mean)
+    scatter = math.hypot(whole.error or 0, length_scatter(np.sum(features, axis=0)))
+    return (
+        _Flaw(
+            whole, LARGEST_DEPARTURE, scatter, f"{subject} far from Gaussian in these parameters"
+        ),
+        _Flaw(
+            tail,
+            LARGEST_SIGMA_BIAS,
+            tail.error or 0,
+            f"{subject} not Gaussian in the tail along the shift",
+        ),
+    )
 
 
 def why_not_gaussian_update(base: Marginal, updated: Marginal) -> str | None:
@@ -88,7 +125,11 @@ def _subject(marginals: list[Marginal]) -> str:
 
 
 def _exceeds(size: Estimate, limit: float) -> bool:
-    return size.value > max(limit, limit / 3 + _CLEARLY * (size.error or 0))
+    return size.value > _threshold(size, limit)
+
+
+def _threshold(size: Estimate, limit: float) -> float:
+    return max(limit, limit / 3 + _CLEARLY * (size.error or 0))
 
 
 def _features(marginal: Marginal, transform: Floats) -> Floats:

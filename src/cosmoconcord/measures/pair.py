@@ -1,9 +1,9 @@
 """Two posteriors in the parameters on which they are compared: what every measure starts from."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -125,16 +125,24 @@ def with_choice_noise(
     @one_blas_thread()
     def measured(pair: Pair, /, *options: Options.args, **named: Options.kwargs) -> Found:
         result = measure(pair, *options, **named)
-        if not pair.rivals or result.sigma is None or result.is_bound:
-            return result
-        variance = (result.sigma.error or 0) ** 2
         for chance, rival in pair.rivals:
-            with suppress(NotApplicable):
-                other = measure(rival, *options, **named).sigma or result.sigma
-                variance += chance * (1 - chance) * (other.value - result.sigma.value) ** 2
-        return replace(result, significance=replace(result.significance, sigma_error=variance**0.5))
+            result = with_rival(result, chance, partial(measure, rival, *options, **named))
+        return result
 
     return measured
+
+
+def with_rival(result: Found, chance: float, rival: Callable[[], Tension]) -> Found:
+    """Add to a result's error this chance that other chains would give the rival's σ instead."""
+    sigma, doubt = result.sigma, chance * (1 - chance)
+    if sigma is None or result.is_bound or doubt <= _LEAST_DOUBT:
+        return result
+    try:
+        other = rival().sigma or sigma
+    except NotApplicable:
+        return result
+    error = math.hypot(sigma.error or 0, doubt**0.5 * (other.value - sigma.value))
+    return replace(result, significance=replace(result.significance, sigma_error=error))
 
 
 def _marginals(runs: Mapping[str, Posterior], names: tuple[str, ...], seed: int) -> dict[str, Any]:

@@ -12,11 +12,12 @@ from cosmoconcord.core.posterior import RELATIONS, Posterior, Relation
 from cosmoconcord.core.validation import check_choice
 from cosmoconcord.measures.cross_covariance import aligned_cross_covariance
 from cosmoconcord.measures.gaussianity import (
+    chance_gaussian,
     is_gaussian,
     why_not_gaussian,
     why_not_gaussian_update,
 )
-from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise
+from cosmoconcord.measures.pair import Pair, prepare_pair, with_choice_noise, with_rival
 from cosmoconcord.measures.relative_entropy import relative_entropy_of
 from cosmoconcord.measures.surprise_gaussian import gaussian_surprise
 from cosmoconcord.measures.surprise_gaussianized import gaussianized_surprise
@@ -89,14 +90,21 @@ def _surprise(pair: Pair, relation: Relation, cross_cov: Floats | None, method: 
         warning = f"{fault}, so this forced Gaussian σ is not calibrated."
         return replace(result, notes=(*result.notes, warning)) if fault else result
     are_gaussian = is_gaussian(pair.a) and is_gaussian(pair.b)
-    if fault and is_separate:
-        try:
-            result = gaussianized_surprise(pair)
-        except NotApplicable as refusal:
-            result = _declined(result, f"{fault}. {refusal}")
+    if is_separate:
+        result = _of_separate_runs(pair, result, fault)
     elif fault and (result.sigma or not are_gaussian):
         result = _declined(result, f"{fault}, {NO_CALIBRATION}")
     return result if are_gaussian else _with_measured_entropy(result, pair)
+
+
+def _of_separate_runs(pair: Pair, plain: Surprise, fault: str | None) -> Surprise:
+    """The formula that the shapes call for. Near the limit, the other one widens the error."""
+    if fault is None:
+        return with_rival(plain, chance_gaussian(pair), lambda: gaussianized_surprise(pair))
+    try:
+        return with_rival(gaussianized_surprise(pair), chance_gaussian(pair), lambda: plain)
+    except NotApplicable as refusal:
+        return _declined(plain, f"{fault}. {refusal}")
 
 
 def _declined(result: Surprise, reason: str) -> Surprise:

@@ -38,6 +38,11 @@ def squared_length(estimates: Floats) -> float:
     return float((products.sum() - products.trace()) / (n * (n - 1)))
 
 
+def length_scatter(estimates: Floats) -> float:
+    """The part of the error of `squared_length` that grows with the length."""
+    return float(2 * (estimates @ estimates.mean(axis=0)).std(ddof=1) / np.sqrt(len(estimates)))
+
+
 def gaussian_scatter(d: int, effective_size: float) -> float:
     """The scatter of the features' squared length over Gaussian chains of this size."""
     n_cumulants = d * (d + 1) * (d + 5) / 6
