@@ -1,8 +1,9 @@
 """Accuracy and coverage of the parameter shift and the relative entropy, on exact cases.
 
-    python benchmarks/study_shift.py [--seeds N] [--only gaussians|shapes|bounds|entropy]
+    python benchmarks/study_shift.py [--seeds N] [--only gaussians|shapes|lengths|bounds|entropy]
 
-Prints the Markdown tables of docs/non-gaussian.md. Every chain has 20,000 rows in turned axes.
+Prints the Markdown tables of docs/non-gaussian.md. Chains are in turned axes, and have 20,000 rows
+unless their length is varied.
 """
 
 import argparse
@@ -22,18 +23,18 @@ from cosmoconcord.measures.relative_entropy import relative_entropy
 WIDTHS = (0.15, 0.4, 0.8)  # of the Gaussian partner
 
 
-def trials(route, dimensions, sigma, seeds):
+def trials(route, dimensions, sigma, seeds, n):
     """Exact pairs and their chains. Seeds cycle through the partner's widths."""
     for index, (seed, d) in enumerate(itertools.product(range(seeds), dimensions)):
         pair = shapes.exact_pair(route, d, sigma, WIDTHS[(seed + d // 2) % len(WIDTHS)])
-        rng = np.random.default_rng([index, int(10 * sigma), list(shapes.ROUTES).index(route)])
-        yield pair, pair.chains(rng)
+        rng = np.random.default_rng([index, int(10 * sigma), list(shapes.ALL_ROUTES).index(route)])
+        yield pair.chains(rng, n)
 
 
-def shifts(route, dimensions, sigma, seeds):
+def shifts(route, dimensions, sigma, seeds, n=20_000):
     """The miss and quoted error of each trial; a lower bound has no error."""
     found = [
-        parameter_shift(*chains).sigma for _, chains in trials(route, dimensions, sigma, seeds)
+        parameter_shift(*chains).sigma for chains in trials(route, dimensions, sigma, seeds, n)
     ]
     return np.array([(s.value - sigma, s.error or np.nan) for s in found]).T
 
@@ -67,6 +68,19 @@ def other_shapes(seeds):
     accuracy(routes, (2, 4, 6), {1: 0.2, 2: 0.2, 3: 0.2, 4: 0.4}, seeds)
 
 
+def lengths(seeds):
+    print("\n| Samples | 2σ: rms | 3σ: rms | Covered | Too high | rms of miss / error |")
+    print("|---" * 6 + "|")
+    routes = [route for route in shapes.ALL_ROUTES if route != "gaussian"]
+    for n in (500, 1500, 5000, 20_000):
+        found = [np.hstack([shifts(r, (2, 4, 6), s, seeds, n) for r in routes]) for s in (2, 3)]
+        measured = [values[:, ~np.isnan(values[1])] for values in found]
+        rms = " | ".join(f"{np.sqrt(np.mean(miss**2)):.2f}" for miss, _ in measured)
+        pull = np.divide(*np.hstack(measured))
+        shares = f"{np.mean(np.abs(pull) < 2):.0%} | {np.mean(pull > 2):.0%}"
+        print(f"| {n:,} | {rms} | {shares} | {np.sqrt(np.mean(pull**2)):.2f} |", flush=True)
+
+
 def bounds(seeds):
     routes = [route for route in shapes.ROUTES if route not in ("gaussian", "along an arc")]
     miss, error = np.hstack([shifts(route, (2, 6), 5.5, seeds) for route in routes])
@@ -98,7 +112,13 @@ def entropy(seeds):
     )
 
 
-STUDIES = {"gaussians": gaussians, "shapes": other_shapes, "bounds": bounds, "entropy": entropy}
+STUDIES = {
+    "gaussians": gaussians,
+    "shapes": other_shapes,
+    "lengths": lengths,
+    "bounds": bounds,
+    "entropy": entropy,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -94,6 +94,29 @@ ROUTES = {
 }
 
 
+def _routes_on(name, curve, thickness):
+    """Two routes for the curve u → (x, y): a chord along its arm, and one across it."""
+
+    def shape(d):
+        return _along_curve(d, _BELL, *curve(_U), thickness)
+
+    return {
+        f"along {name}": (shape, curve(1.5), np.subtract(curve(3.6), curve(1.5))),
+        f"off {name}": (shape, curve(1.0), (-0.3, 1)),
+    }
+
+
+# Curves that a short chain cannot tell from a parabola.
+NEAR_PARABOLAS = (
+    _routes_on("a sine", lambda u: (u, 2 * np.sin(u / 1.5 + 0.6)), (0, 0.25))
+    | _routes_on("a cubic", lambda u: (u, 0.3 * u**2 + 0.06 * u**3), (0, 0.35))
+    | _routes_on("an exponential", lambda u: (u, 2 * np.exp(u / 2.5) - 2), (0, 0.3))
+    | _routes_on("a hyperbola", lambda u: 3 * np.exp([u / 3.5, -u / 3.5]) - 3, (0.12, 0.12))
+    | _routes_on("a vee", lambda u: (u, 1.5 * np.hypot(1, u)), (0, 0.3))
+)
+ALL_ROUTES = ROUTES | NEAR_PARABOLAS
+
+
 def difference(a, b):
     """The density of a draw from a minus a draw from b."""
     d = a.means.shape[1]
@@ -137,7 +160,7 @@ class ExactPair:
 @cache
 def exact_pair(route, d, sigma, width=0.5, partner=gaussian):
     """The route's shape against a partner of this width, moved along it to this tension."""
-    shape, *line = ROUTES[route]
+    shape, *line = ALL_ROUTES[route]
     start, heading = (np.pad(np.array(v, dtype=float), (0, d))[:d] for v in line)
     a, b, delta, levels, tail = _levels(shape, partner, d, width)
     level = np.interp(np.log(2) + special.log_ndtr(-sigma), tail, levels)

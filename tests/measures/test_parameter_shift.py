@@ -177,3 +177,9 @@ def test_kids_against_boss(data):
     result = parameter_shift(*(cc.read_chain(data / "kids-boss" / r) for r in ("K1K_1c", "Cl")))
     assert result.sigma.value < 2
     assert result.drivers == ("S8",)
+
+
+def test_a_short_chain_s_error_allows_for_a_curve_that_is_no_parabola():
+    pair, rng = shapes.exact_pair("along an exponential", 2, 3, 0.4), np.random.default_rng(0)
+    found = [cc.parameter_shift(*pair.chains(rng, 1500)).sigma for _ in range(12)]
+    assert sum(s.value - 3 > 2 * (s.error or 0) for s in found) <= 1

@@ -68,7 +68,7 @@ def fit_density(
             height = Density(frame, (pilot.fit,)).log_pdf(x)
             favour = np.exp(np.clip(share @ height - height, 0, _DEEPEST_FAVOURED) / 2)
     else:
-        form = Form(0, 1, _FOCUSED_SIZE, np.linalg.solve(frame.white.T, focus))
+        form = Form(0, 1, _FOCUSED_SIZE, np.linalg.solve(frame.white.T, focus)[None])
     members = []
     for index, is_used in enumerate(chosen):
         weights = share * is_used * _noise_within_blocks(resampling, index)[rows]

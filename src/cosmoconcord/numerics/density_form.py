@@ -21,6 +21,7 @@ _CLEARLY = 2.5  # standard errors of a held-out gain
 _SIGNAL_TO_NOISE = 3.0
 _SMALLEST_GAIN = 1e-3  # nats
 _STILL_GAINING = 0.015  # nats; at the last size, it earns twice as many components untried
+_ENOUGH_FOR_BENDS_ALONE = 3000  # effective samples in half of a chain
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Form:
     n_bends: int = 0
     rank: int = 0
     n_components: int = 1
-    focus: Floats | None = None  # the mixture's first axis, if it is not left to the cumulants
+    focus: Floats | None = None  # (rank, d): the mixture's axes, if not left to the cumulants
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class Half:
             return BentMixture(self.bends, centre, white, None)
         axes: Floats = np.eye(len(unit))
         if form.focus is not None:
-            axes = np.linalg.svd(np.linalg.solve(white.T, form.focus)[None])[2]
+            axes = np.linalg.svd(np.linalg.solve(white.T, form.focus.T).T)[2]
         elif form.rank < len(unit):
             axes = self.axes
         mixture = fit_mixture(
@@ -117,8 +118,10 @@ class _Stage:
     test: Half  # not bent
     rank: int
 
-    def trial(self, rank: int, n_components: int, rng: np.random.Generator) -> Trial:
-        form = Form(len(self.train.bends), rank, n_components)
+    def trial(
+        self, rank: int, n_components: int, rng: np.random.Generator, focus: Floats | None = None
+    ) -> Trial:
+        form = Form(len(self.train.bends), rank, n_components, focus)
         return Trial(form, self.train.fit(form, rng, _TRIAL_STEPS), self.test)
 
 
@@ -143,7 +146,23 @@ def choose_form(splits: Iterator[tuple[Half, Half]], rng: np.random.Generator) -
         preferred = [*range(1, len(stages)), 0]
         stage = stages[next(n for n in preferred if not top.beats(trials[n], by=1.5))]
     best = _grow(stage, rng)
-    return best if best.beats(gaussian) else gaussian
+    if not best.beats(gaussian):
+        return gaussian
+    if best.form.n_bends and best.form.n_components == 1:
+        return _with_slack(best, stage, stages[0], rng)
+    return best
+
+
+def _with_slack(bent: Trial, stage: _Stage, unbent: _Stage, rng: np.random.Generator) -> Trial:
+    """Two components over the curved directions, unless a long chain shows that bends suffice.
+
+    No real curve is quite a parabola. Bends alone would carry one into the tails with the small
+    error of its few coefficients, whatever else the samples allow.
+    """
+    rank = max(bent.form.rank, unbent.rank, 2)
+    slack = stage.trial(rank, 2, rng, unbent.train.axes[:rank] @ unbent.train.whitened[1])
+    is_long = stage.test.effective_size > _ENOUGH_FOR_BENDS_ALONE
+    return bent if is_long and bent.beats(slack, by=1) else slack
 
 
 def _stages(train: Half, test: Half, rng: np.random.Generator) -> list[_Stage]:
