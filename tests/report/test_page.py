@@ -135,3 +135,8 @@ def test_an_output_never_overwrites_an_input(command, two_tables, tmp_path):
     with pytest.raises(cc.InputError, match="is an input"):
         cc.write_table(cc.compare(*two_tables), two_tables[0])
     assert two_tables[0].read_bytes() == before
+
+
+def test_a_matrix_cites_its_measure(tmp_path):
+    runs = [cc.Gaussian([mean], [[1]], names=["x"], label=f"run {mean}") for mean in range(3)]
+    assert "Raveri and Doux" in cc.write_report(cc.matrix(runs), tmp_path / "m.html").read_text()
