@@ -217,3 +217,12 @@ def test_the_error_of_q_udm_covers_a_mode_on_the_cut():
     assert {result.dof.value for result in found} == {1, 2}
     values, errors = np.transpose([(r.sigma.value, r.sigma.error) for r in found])
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(ddof=1), rel=0.25)
+
+
+def test_the_error_of_q_udm_covers_a_shift_in_a_mode_that_is_left_out():
+    rng = np.random.default_rng(0)
+    updated = cc.Gaussian([0.3, 0.5], np.diag([0.85, 1.0]), names=["x", "y"])
+    bases = (cc.Chain(rng.normal(size=(8000, 2)), names=["x", "y"]) for _ in range(40))
+    found = [cc.q_udm(base, updated, min_variance_ratio=1.1) for base in bases]
+    values, errors = np.transpose([(r.sigma.value, r.sigma.error) for r in found if r.sigma])
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(ddof=1), rel=0.25)

@@ -11,7 +11,7 @@ from cosmoconcord.core.result import Tension
 from cosmoconcord.measures.moment_stacks import stacked_moments
 from cosmoconcord.measures.pair import Pair
 from cosmoconcord.measures.surprise_null import Null, QuadraticForms, noise_floor
-from cosmoconcord.numerics.arrays import Bools, Floats
+from cosmoconcord.numerics.arrays import Floats
 from cosmoconcord.numerics.density import log_mean_exp
 from cosmoconcord.numerics.linalg import whitener
 from cosmoconcord.numerics.sigma import chi2_log_sf, sigma_from_log_p
@@ -66,16 +66,23 @@ def chi2_over_modes(
     replicates = _replicated_statistic(shift, cov)
     error = Significance.from_replicates(log_p, chi2_log_sf(replicates, dof)).sigma_error
     if error:
-        squares = (axes.T @ white @ (b.mean[0] - a.mean[0])) ** 2 / np.maximum(shares, floor)
-        would_count = np.einsum("im,rij,jm->rm", axes, whitened, axes) > floor
-        error = math.hypot(error, _scatter_from_counting(squares, would_count))
+        along = axes.T @ white @ (b.mean[0] - a.mean[0])
+        error = math.hypot(error, _scatter_from_the_cut(along, axes.T @ whitened @ axes, floor))
     return Estimate.from_replicates(q, replicates), dof, Significance(log_p, error)
 
 
-def _scatter_from_counting(squares: Floats, would_count: Bools) -> float:
-    """How far σ moves as noise takes modes across the cut; each row is one replicate's choice."""
-    choices = would_count[would_count.any(axis=1)]
-    return float(sigma_from_log_p(chi2_log_sf(choices @ squares, choices.sum(axis=1))).std())
+def _scatter_from_the_cut(shift: Floats, variance: Floats, floor: float) -> float:
+    """How far σ moves as noise takes modes across the cut, and turns kept ones towards the rest.
+
+    Both arguments are in the modes of the stack's first variance, from the least to the greatest.
+    """
+    shares = np.diagonal(variance, axis1=1, axis2=2)
+    counts = (shares > floor).sum(axis=1)
+    is_kept = np.arange(len(shift), 0, -1) <= counts[:, None]
+    axes = np.linalg.eigh(variance)[1]
+    kept_shift = np.einsum("rim,rm->ri", axes, is_kept * (shift @ axes))
+    q = kept_shift**2 @ (1 / np.maximum(shares[0], floor))
+    return float(sigma_from_log_p(chi2_log_sf(q[counts > 0], counts[counts > 0])).std())
 
 
 def _replicated_statistic(shift: Floats, cov: Floats) -> Floats:
