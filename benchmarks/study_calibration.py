@@ -27,7 +27,7 @@ COLUMNS = {
     "q_dmap": "Q_DMAP",
 }
 CONSISTENT = {True: 260, False: 140}  # pairs in a family, by whether it is Gaussian
-SHIFTED = {True: 40, False: 24}  # each is sampled twice, to measure the scatter
+SHIFTED = {True: 40, False: 60}  # each is sampled twice, to measure the scatter
 LEVELS = (0.05, 0.003)
 
 
