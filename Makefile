@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode
 
 .PHONY: demo test lint calibration benchmark packaging
 
@@ -22,6 +23,7 @@ calibration: $(VENV)/.has-test
 	$(ONE_THREAD) $(BIN)/python benchmarks/study_calibration.py
 
 benchmark: $(VENV)/.has-test .venv-peers/.ready .venv-harmonic/.ready
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python benchmarks/run.py
 
 packaging: $(BIN)/uv
@@ -32,14 +34,14 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 $(VENV)/.has-package: pyproject.toml $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(VENV) --editable .
+	$(INSTALL) --python $(VENV) --editable .
 	touch $@
 
 $(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(VENV) --editable '.[$*]'
+	$(INSTALL) --python $(VENV) --editable '.[$*]'
 	touch $@
 
 .venv-peers/.ready .venv-harmonic/.ready: .venv-%/.ready: benchmarks/requirements-%.txt $(BIN)/uv
 	$(PYTHON) -m venv .venv-$*
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* -r $<
+	$(INSTALL) --python .venv-$* -r $<
 	touch $@
