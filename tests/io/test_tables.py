@@ -132,3 +132,10 @@ def test_a_likelihood_column_of_the_wrong_sign_is_refused():
         as_chain(columns | {"loglike": -columns["loglike"]})
     columns["-loglike"] = -columns.pop("loglike")
     known.assert_is_the_gaussian(as_chain(columns))
+
+
+def test_the_first_of_several_damaged_blocks_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 8)
+    (tmp_path / "table.txt").write_text("1.0 2.0\n" * 20 + "1.0 oops\n" * 20 + "1.0\n" * 2)
+    with pytest.raises(cc.InputError, match=r"line 21\b"):
+        read_table([tmp_path / "table.txt"])

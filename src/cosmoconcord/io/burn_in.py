@@ -123,7 +123,9 @@ def standardized(series: Floats) -> Floats:
     """(series, chains, points), in units of the spread of the second halves."""
     centred = series - _late(series).mean(axis=(1, 2), keepdims=True)
     scale = _late(centred).std(axis=(1, 2), keepdims=True)
-    return np.asarray(np.nan_to_num(centred / np.where(scale > 0, scale, np.inf)).clip(-1e6, 1e6))
+    centred /= np.where(scale > 0, scale, np.inf)
+    centred[np.isnan(centred)] = 0
+    return np.asarray(centred.clip(-1e6, 1e6, out=centred))
 
 
 def _climbs(height: Floats, highest_floor: float) -> Ints:

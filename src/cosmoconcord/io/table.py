@@ -1,14 +1,16 @@
 """The one reader of text tables.
 
 A first pass counts lines, so that limits are checked and memory is taken only once. In the second,
-two threads convert blocks while the next ones are split.
+one thread converts blocks, and the other splits the next ones and then helps.
 """
 
 import mmap
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ from cosmoconcord.io.text import head
 from cosmoconcord.numerics.arrays import Floats, Ints
 
 CUT_SHORT = "the last row is cut short, as when a run is still being written"
-_THREADS = 2
+_MOST_QUEUED = 3
 
 
 @dataclass
@@ -58,8 +60,8 @@ def read_table(paths: Sequence[Path], layout: Layout | None = None) -> Table:
     sizes = [measure(path) for path in paths]
     capacity = sum(n_lines for _, n_lines in sizes)
     table = Table(paths, [], np.empty(0, np.int32), np.empty(0, np.int32), [[] for _ in paths])
-    n_rows, ends, pending = 0, [], deque[Future[None]]()
-    with ThreadPoolExecutor(_THREADS) as pool:
+    n_rows, ends = 0, []
+    with _second_thread() as share:
         for path, (n_bytes, _), comments in zip(paths, sizes, table.comments, strict=True):
             splitter = Splitter(path, layout, layout.n_columns or len(table.columns), comments)
             for block in splitter.blocks(n_bytes):
@@ -67,15 +69,11 @@ def read_table(paths: Sequence[Path], layout: Layout | None = None) -> Table:
                     limits.check_shape(capacity, splitter.n_columns, path)
                     table.columns = [_own_pages(capacity) for _ in range(splitter.n_columns)]
                     table.lines = np.empty(capacity, np.int32)
-                pending.append(pool.submit(_store, block, table, n_rows))
+                share(partial(_store, block, table, n_rows))
                 n_rows += len(block.lines)
-                if len(pending) > _THREADS:
-                    pending.popleft().result()
             if splitter.short_row:
                 table.cuts.append(Cut(CUT_SHORT, 1, path.name))
             ends.append(n_rows)
-    for job in pending:
-        job.result()
     if not n_rows:
         raise InputError(
             f"{paths[0]} holds no complete row of numbers. Check that the run wrote its samples."
@@ -84,6 +82,31 @@ def read_table(paths: Sequence[Path], layout: Layout | None = None) -> Table:
     table.lines = table.lines[:n_rows]
     table.file_ids = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(ends, prepend=0))
     return table
+
+
+@contextmanager
+def _second_thread() -> Iterator[Callable[[Callable[[], None]], None]]:
+    """Yield a function that queues a job, or does it at once while the queue is full.
+
+    Of several errors, that of the earliest job is raised.
+    """
+    queued = deque[Future[None]]()
+
+    def share(job: Callable[[], None]) -> None:
+        while queued and queued[0].done():
+            queued[0].result()  # a job that failed stays first
+            queued.popleft()
+        if len(queued) < _MOST_QUEUED:
+            queued.append(pool.submit(job))
+        else:
+            job()
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield share
+        finally:
+            for future in queued:
+                future.result()
 
 
 def _store(block: Block, table: Table, start: int) -> None:
