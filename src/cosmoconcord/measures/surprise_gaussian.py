@@ -4,7 +4,7 @@ import numpy as np
 
 from cosmoconcord.core.errors import InputError
 from cosmoconcord.core.estimate import BITS_A_NAT, Estimate, Significance
-from cosmoconcord.core.marginal import Marginal
+from cosmoconcord.core.marginal import Marginal, once
 from cosmoconcord.core.posterior import Relation
 from cosmoconcord.measures.directions import (
     Direction,
@@ -34,6 +34,16 @@ _LARGEST_WIDENING = 0.15  # of the first posterior's variance, in a real update 
 
 def gaussian_surprise(pair: Pair, relation: Relation, cross_cov: Floats | None = None) -> Surprise:
     """The paper's formula, whatever the shapes of the posteriors."""
+    return _of_update(pair) if relation == "update" else _by_formula(pair, relation, cross_cov)
+
+
+@once
+def _of_update(pair: Pair) -> Surprise:
+    """Q_UDM and the best-fit percentile ask for it too."""
+    return _by_formula(pair, "update", None)
+
+
+def _by_formula(pair: Pair, relation: Relation, cross_cov: Floats | None) -> Surprise:
     a, b = stacked_moments(pair)
     if relation == "update":
         case, null = "update", update_null(a, b)
