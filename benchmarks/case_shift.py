@@ -1,5 +1,7 @@
 """The whole default comparison against tensiometer's parameter shift alone, reading included."""
 
+import os
+
 from harness import DATA, Case
 
 RUNS = DATA / "planck18-des-y1"
@@ -24,6 +26,7 @@ def comparison(params=None):
 
 def tensiometer(method, params):
     def side(scratch):
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"  # under Keras 3 the flow fails, or gives 0.3σ
         import getdist
         from scipy import special
         from tensiometer import mcmc_tension
