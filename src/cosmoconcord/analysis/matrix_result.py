@@ -6,6 +6,7 @@ from typing import ClassVar
 from cosmoconcord.core.diagnostics import Diagnostics
 from cosmoconcord.core.estimate import Significance
 from cosmoconcord.core.result import Tension
+from cosmoconcord.measures.parameter_shift import ParameterShift
 from cosmoconcord.measures.surprise_result import Surprise
 
 
@@ -48,6 +49,11 @@ class TensionMatrix(Tension):
     @property
     def is_in_order(self) -> bool:
         return self.measure == "surprise"
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """For runs in order, each cell's Surprise brings its own."""
+        return () if self.is_in_order else ParameterShift.references
 
     @property
     def skipped(self) -> dict[str, str]:

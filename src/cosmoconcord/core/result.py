@@ -23,8 +23,12 @@ class Result:
     kind: ClassVar[str]  # the JSON name of the result; for a measure, its key in `compare`
     title: ClassVar[str]
     how_to_read: ClassVar[str] = ""
-    references: ClassVar[tuple[str, ...]] = ()
     derived_keys: ClassVar[tuple[str, ...]] = ()  # properties that JSON holds beside the fields
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The papers to cite. Most subclasses set a constant."""
+        return ()
 
     def rows(self) -> list[tuple[str, str]]:
         """The (quantity, value) pairs that a reader wants, most important first."""

@@ -57,7 +57,7 @@ def _check_rows(draft: Draft, weights: Floats) -> None:
         draft.drop(column <= LOG_ZERO, "zero likelihood or prior")
     _refuse(draft, ~(np.isfinite(weights) & (weights >= 0)), "the weight", weights)
     columns |= {f"χ² of {name}": column for name, column in draft.chi2.items()}
-    columns |= {name: c for name, c in draft.columns.items() if name not in draft.derived}
+    columns |= draft.sampled
     for name, column in columns.items():
         if (bad := ~_is_usable(column)).any():
             draft.drop(bad & (weights == 0), "zero likelihood or prior")
@@ -114,7 +114,7 @@ def _cut_burn_in(draft: Draft, weights: Floats, burn_in: BurnIn) -> None:
     present, starts = np.unique(ids[order], return_index=True)
     chains = np.split(rows[order], starts[1:])
     if burn_in == "auto":
-        sampled = [column for name, column in draft.columns.items() if name not in draft.derived]
+        sampled = list(draft.sampled.values())
         height = _log_posterior(draft)
         cuts = burn_in_rows(chains, sampled, weights, height) if sampled else [0] * len(chains)
         if not any(cuts):

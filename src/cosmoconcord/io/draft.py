@@ -89,6 +89,11 @@ class Draft:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
+    @property
+    def sampled(self) -> dict[str, Floats]:
+        """The columns that are not derived."""
+        return {name: column for name, column in self.columns.items() if name not in self.derived}
+
     def record(self, **facts: Any) -> None:
         """Set fields of the run."""
         self.run = replace(self.run, **facts)

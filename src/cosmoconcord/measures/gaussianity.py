@@ -6,9 +6,9 @@ counts when it is large enough to move a σ, and clearly more than a Gaussian ch
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
+import scipy
 
 from cosmoconcord.core.errors import listing
 from cosmoconcord.core.estimate import Estimate
@@ -71,8 +71,9 @@ def why_not_gaussian(pair: Pair) -> str | None:
 
 def chance_gaussian(pair: Pair) -> float:
     """The chance that other chains of the same two posteriors would pass for Gaussian."""
-    margins = ((_threshold(f.size, f.limit) - f.size.value, f.scatter) for f in _flaws(pair))
-    return math.prod(NormalDist(0, scatter).cdf(margin) for margin, scatter in margins if scatter)
+    noisy = (flaw for flaw in _flaws(pair) if flaw.scatter)
+    margins = [(_threshold(f.size, f.limit) - f.size.value) / f.scatter for f in noisy]
+    return float(scipy.special.ndtr(margins).prod())
 
 
 @once

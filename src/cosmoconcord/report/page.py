@@ -10,14 +10,12 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cosmoconcord.analysis.comparison import Comparison
-from cosmoconcord.analysis.matrix_result import TensionMatrix
 from cosmoconcord.core.diagnostics import Diagnostics, diagnose
 from cosmoconcord.core.errors import by_reason
 from cosmoconcord.core.files import replacing
 from cosmoconcord.core.marginal import Marginal
 from cosmoconcord.core.posterior import Posterior
 from cosmoconcord.core.result import Result, Tension
-from cosmoconcord.measures.parameter_shift import ParameterShift
 from cosmoconcord.plots.clouds import as_posteriors
 from cosmoconcord.plots.gallery import Plate, plates_of
 from cosmoconcord.plots.parts import measure_label, parts
@@ -133,8 +131,6 @@ def _diagnostics(healths: Sequence[Diagnostics]) -> Table:
 
 def _references(result: Result, plates: Sequence[Plate]) -> list[str]:
     papers = {paper for part in parts(result) for paper in part.references}
-    if isinstance(result, TensionMatrix) and not result.is_in_order:
-        papers |= set(ParameterShift.references)
     return sorted(papers | {_GETDIST for plate in plates if "triangle" in plate.name})
 
 

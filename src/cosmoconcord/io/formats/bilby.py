@@ -91,8 +91,7 @@ def _align_logs(draft: Draft) -> None:
     """Of emcee's output, the samples go walker by walker, but ln L and the prior step by step."""
     if (lnl := draft.log_likelihood) is None:
         return
-    sampled = [column for name, column in draft.columns.items() if name not in draft.derived]
-    repeats = np.logical_and.reduce([np.diff(column) == 0 for column in sampled])
+    repeats = np.logical_and.reduce([np.diff(column) == 0 for column in draft.sampled.values()])
     if not (np.abs(np.diff(lnl)[repeats]) > _SAME_LOG).any():
         return
     count = interleaved_walkers(lnl)
@@ -131,8 +130,7 @@ def _take_priors(draft: Draft, priors: dict[str, Any]) -> None:
 
 def _undo_normalization(draft: Draft, sampler: str) -> None:
     """bilby normalizes its prior after the constraints; here they count as zero likelihood."""
-    prior, log_z = Prior(draft.priors), draft.run.log_evidence
-    sampled = {name: c for name, c in draft.columns.items() if name not in draft.derived}
+    prior, log_z, sampled = Prior(draft.priors), draft.run.log_evidence, draft.sampled
     if draft.log_prior is None or not prior.is_normalizable(tuple(sampled)):
         draft.caution("bilby normalizes its prior after the constraints, which raises ln Z.")
         return

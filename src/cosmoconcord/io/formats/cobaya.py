@@ -46,7 +46,7 @@ def read(root: Path, options: Options) -> Draft:
         _take_evidence(draft, root)
     post = _post_block(info, inputs)
     draft.burn_in_is_gone = bool(_value(post.get("skip")))
-    _check_post(draft, root, post, [name for name in draft.columns if name not in draft.derived])
+    _check_post(draft, root, post, list(draft.sampled))
     minimum, best = beside(root, ".minimum"), beside(root, ".bestfit")
     draft.add_files(minimum or best)
     fit, _ = read_minimum(minimum or best, "posterior" if minimum else "likelihood", draft.chi2)
